@@ -1,0 +1,3 @@
+module github.com/baram-project/baram
+
+go 1.26.8

@@ -1,0 +1,112 @@
+// Package dag holds the words that every other package shares: what a DAG file
+// defines, and the records of its runs and task instances.
+//
+// A definition is plain data, written by the Python package with every default
+// already applied. It is never changed once [DAG.Link] has accepted it.
+package dag
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Dialect is the major version of Airflow whose rules a DAG follows.
+type Dialect int
+
+// The two dialects.
+const (
+	Airflow2 Dialect = 2
+	Airflow3 Dialect = 3
+)
+
+// DAG is the definition of one workflow.
+type DAG struct {
+	ID      string  `json:"dag_id"`
+	Dialect Dialect `json:"dialect"`
+	Source  Source  `json:"source"`
+
+	Schedule  Schedule  `json:"schedule"`
+	Timezone  string    `json:"timezone"` // an IANA name, or an offset such as +09:00
+	StartDate time.Time `json:"start_date,omitzero"`
+	EndDate   time.Time `json:"end_date,omitzero"`
+	Catchup   bool      `json:"catchup"`
+
+	StartsPaused    bool     `json:"is_paused_upon_creation"`
+	MaxActiveRuns   int      `json:"max_active_runs"`
+	MaxActiveTasks  int      `json:"max_active_tasks"`
+	MaxFailedInARow int      `json:"max_consecutive_failed_dag_runs,omitzero"`
+	FailFast        bool     `json:"fail_fast,omitzero"`
+	RunTimeout      Duration `json:"dagrun_timeout,omitzero"`
+
+	Callbacks Callbacks `json:"callbacks,omitzero"`
+	Params    []Param   `json:"params,omitzero"`
+
+	DisplayName string   `json:"display_name,omitzero"`
+	Description string   `json:"description,omitzero"`
+	Doc         string   `json:"doc_md,omitzero"`
+	Tags        []string `json:"tags,omitzero"`
+
+	Tasks  []*Task `json:"tasks"`
+	Groups []Group `json:"groups,omitzero"`
+
+	byID map[string]*Task
+}
+
+// Source is a place in the user's code.
+type Source struct {
+	File string `json:"file"`
+	Line int    `json:"line,omitzero"`
+}
+
+// Callbacks says which callbacks exist, so that no process is started to find out.
+type Callbacks struct {
+	Success bool `json:"success,omitzero"`
+	Failure bool `json:"failure,omitzero"`
+	Retry   bool `json:"retry,omitzero"`
+}
+
+// Param is a value that a run's conf may override.
+type Param struct {
+	Name string `json:"name"`
+	// Default is absent, rather than null, for a Param that every run must supply.
+	Default     json.RawMessage `json:"default,omitzero"`
+	Schema      json.RawMessage `json:"schema,omitzero"`
+	Description string          `json:"description,omitzero"`
+}
+
+// Group is a task group. It shapes ids and pictures, and has no state of its own.
+type Group struct {
+	ID      string `json:"group_id"`
+	Parent  string `json:"parent,omitzero"`
+	Label   string `json:"label,omitzero"`
+	Tooltip string `json:"tooltip,omitzero"`
+}
+
+// Task returns the task with that id, or nil.
+func (d *DAG) Task(id string) *Task { return d.byID[id] }
+
+// Earliest is the first logical date that can be scheduled: the earliest start
+// date of the DAG and its tasks. It is zero if none has one.
+func (d *DAG) Earliest() time.Time {
+	earliest := d.StartDate
+	for _, t := range d.Tasks {
+		if !t.StartDate.IsZero() && (earliest.IsZero() || t.StartDate.Before(earliest)) {
+			earliest = t.StartDate
+		}
+	}
+	return earliest
+}
+
+// Latest is the last logical date that can be scheduled. It is zero if there is no end.
+func (d *DAG) Latest() time.Time {
+	latest := d.EndDate
+	for _, t := range d.Tasks {
+		if t.EndDate.IsZero() {
+			return d.EndDate
+		}
+		if t.EndDate.After(latest) {
+			latest = t.EndDate
+		}
+	}
+	return latest
+}

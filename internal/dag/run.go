@@ -1,0 +1,74 @@
+package dag
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// RunKey identifies a run.
+type RunKey struct {
+	DagID string `json:"dag_id"`
+	RunID string `json:"run_id"`
+}
+
+// Run is the record of one execution of a DAG.
+type Run struct {
+	RunKey
+	Type  RunType  `json:"run_type"`
+	State RunState `json:"state"`
+	// LogicalDate and Interval are zero for an Airflow 3 run triggered without a date.
+	LogicalDate time.Time `json:"logical_date,omitzero"`
+	Interval
+	RunAfter time.Time       `json:"run_after"`
+	Conf     json.RawMessage `json:"conf,omitzero"`
+	// Version is the definition that the run last followed.
+	Version string `json:"version,omitzero"`
+
+	QueuedAt  time.Time `json:"queued_at,omitzero"`
+	StartedAt time.Time `json:"start_date,omitzero"`
+	EndedAt   time.Time `json:"end_date,omitzero"`
+	Ending    Ending    `json:"reason,omitzero"`
+}
+
+// RunType says what created a run.
+type RunType string
+
+// The types of run.
+const (
+	ScheduledRun RunType = "scheduled"
+	ManualRun    RunType = "manual"
+)
+
+// RunState is where a run stands.
+type RunState string
+
+// The states of a run.
+const (
+	RunQueued  RunState = "queued"
+	RunRunning RunState = "running"
+	RunSuccess RunState = "success"
+	RunFailed  RunState = "failed"
+)
+
+// Finished reports whether the state is final.
+func (s RunState) Finished() bool { return s == RunSuccess || s == RunFailed }
+
+// Ending says why a run finished. DAG callbacks get it as context["reason"].
+type Ending string
+
+// The ways in which a run finishes.
+const (
+	EndedWell        Ending = "success"
+	EndedTaskFailure Ending = "task_failure"
+	EndedTimedOut    Ending = "timed_out"
+	EndedDeadlocked  Ending = "all_tasks_deadlocked"
+)
+
+// RunID makes the id that Airflow gives a run of that type and time.
+func RunID(kind RunType, at time.Time) string {
+	layout := "2006-01-02T15:04:05.000000-07:00"
+	if at.Nanosecond() < 1000 {
+		layout = "2006-01-02T15:04:05-07:00"
+	}
+	return string(kind) + "__" + at.UTC().Format(layout)
+}

@@ -1,0 +1,78 @@
+package dag
+
+import (
+	"encoding/json"
+	"math"
+	"time"
+)
+
+// ScheduleKind names a timetable.
+type ScheduleKind string
+
+// The timetables. An interval run starts when its data interval ends; a trigger
+// run starts at its logical date.
+const (
+	Unscheduled   ScheduleKind = "none"
+	Once          ScheduleKind = "once"
+	Continuous    ScheduleKind = "continuous"
+	CronInterval  ScheduleKind = "cron_interval"
+	CronTrigger   ScheduleKind = "cron_trigger"
+	DeltaInterval ScheduleKind = "delta_interval"
+	DeltaTrigger  ScheduleKind = "delta_trigger"
+)
+
+// Schedule describes a timetable. Package timetable gives it meaning.
+type Schedule struct {
+	Kind ScheduleKind `json:"kind"`
+	// Cron is the expression or preset as the user wrote it.
+	Cron string `json:"cron,omitzero"`
+	// Timezone is the one that Cron is read in, which may not be the DAG's.
+	Timezone string `json:"timezone,omitzero"`
+	// Every is the period of a delta schedule.
+	Every Span `json:"every,omitzero"`
+	// Interval is how far a trigger run's data interval reaches back.
+	Interval Span `json:"interval,omitzero"`
+	// RunImmediately says how long after a missed tick a new CronTrigger DAG
+	// still runs it. Nil leaves that to the timetable.
+	RunImmediately *RunImmediately `json:"run_immediately,omitzero"`
+}
+
+// RunImmediately is CronTriggerTimetable's argument of that name: true, false or a timedelta.
+type RunImmediately struct {
+	Always bool     `json:"always,omitzero"`
+	Within Duration `json:"within,omitzero"`
+}
+
+// Span is a timedelta or a relativedelta. Months and days follow the calendar
+// and appear only for the latter.
+type Span struct {
+	Months  int      `json:"months,omitzero"`
+	Days    int      `json:"days,omitzero"`
+	Elapsed Duration `json:"seconds,omitzero"`
+}
+
+// Interval is the stretch of time whose data a run handles.
+type Interval struct {
+	Start time.Time `json:"data_interval_start,omitzero"`
+	End   time.Time `json:"data_interval_end,omitzero"`
+}
+
+// Duration is a [time.Duration] that JSON holds as seconds.
+type Duration time.Duration
+
+// MarshalJSON implements [json.Marshaler].
+func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(time.Duration(d).Seconds()) }
+
+// UnmarshalJSON implements [json.Unmarshaler]. It caps at a century, since
+// timedelta.max is a common way to say "never" and would overflow.
+func (d *Duration) UnmarshalJSON(text []byte) error {
+	const century = 100 * 365 * 24 * 3600
+	var seconds float64
+	if err := json.Unmarshal(text, &seconds); err != nil {
+		return err
+	}
+	*d = Duration(math.Round(max(-century, min(seconds, century))*1e6)) * Duration(time.Microsecond)
+	return nil
+}
+
+func (d Duration) String() string { return time.Duration(d).String() }

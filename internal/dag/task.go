@@ -1,0 +1,95 @@
+package dag
+
+import "time"
+
+// DefaultPool is the pool of every task that names no other.
+const DefaultPool = "default_pool"
+
+// Task is the definition of one step of a DAG.
+type Task struct {
+	ID       string `json:"task_id"`
+	Operator string `json:"operator"`
+	Source   Source `json:"source,omitzero"`
+	Owner    string `json:"owner,omitzero"`
+	Group    string `json:"group,omitzero"`
+
+	Downstream []string          `json:"downstream,omitzero"`
+	EdgeLabels map[string]string `json:"edge_labels,omitzero"` // by downstream id
+
+	// Empty marks a task with nothing to execute, which succeeds without a process.
+	Empty bool        `json:"empty,omitzero"`
+	Rule  TriggerRule `json:"trigger_rule"`
+
+	StartDate time.Time `json:"start_date,omitzero"`
+	EndDate   time.Time `json:"end_date,omitzero"`
+
+	DependsOnPast     bool `json:"depends_on_past,omitzero"`
+	WaitForDownstream bool `json:"wait_for_downstream,omitzero"`
+	IgnoreFirstPast   bool `json:"ignore_first_depends_on_past,omitzero"`
+
+	Retries       int      `json:"retries,omitzero"`
+	RetryDelay    Duration `json:"retry_delay,omitzero"`
+	RetryBackoff  bool     `json:"retry_exponential_backoff,omitzero"`
+	MaxRetryDelay Duration `json:"max_retry_delay,omitzero"`
+	Timeout       Duration `json:"execution_timeout,omitzero"`
+
+	Pool           string     `json:"pool"`
+	PoolSlots      int        `json:"pool_slots"`
+	Queue          string     `json:"queue,omitzero"`
+	PriorityWeight int        `json:"priority_weight"`
+	WeightRule     WeightRule `json:"weight_rule"`
+	// MaxActive limits the task's instances across runs. Nil is no limit.
+	MaxActive *int `json:"max_active_tis_per_dag,omitzero"`
+
+	Callbacks Callbacks `json:"callbacks,omitzero"`
+	Params    []Param   `json:"params,omitzero"` // those that the DAG does not declare alike
+
+	// Set by [DAG.Link].
+	Parents  []*Task `json:"-"`
+	Children []*Task `json:"-"`
+	Priority int     `json:"-"` // PriorityWeight with the weight rule applied
+}
+
+// Covers reports whether the task has an instance in a run of that logical date.
+func (t *Task) Covers(logical time.Time) bool {
+	if logical.IsZero() {
+		return true
+	}
+	return !logical.Before(t.StartDate) && (t.EndDate.IsZero() || !logical.After(t.EndDate))
+}
+
+// TriggerRule says which states of its parents let a task run.
+type TriggerRule string
+
+// The trigger rules.
+const (
+	AllSuccess              TriggerRule = "all_success"
+	AllFailed               TriggerRule = "all_failed"
+	AllDone                 TriggerRule = "all_done"
+	AllDoneMinOneSuccess    TriggerRule = "all_done_min_one_success"
+	AllDoneSetupSuccess     TriggerRule = "all_done_setup_success"
+	AllSkipped              TriggerRule = "all_skipped"
+	Always                  TriggerRule = "always"
+	NoneFailed              TriggerRule = "none_failed"
+	NoneFailedMinOneSuccess TriggerRule = "none_failed_min_one_success"
+	NoneSkipped             TriggerRule = "none_skipped"
+	OneDone                 TriggerRule = "one_done"
+	OneFailed               TriggerRule = "one_failed"
+	OneSuccess              TriggerRule = "one_success"
+)
+
+// TriggerRules lists every rule.
+var TriggerRules = []TriggerRule{
+	AllSuccess, AllFailed, AllDone, AllDoneMinOneSuccess, AllDoneSetupSuccess, AllSkipped, Always,
+	NoneFailed, NoneFailedMinOneSuccess, NoneSkipped, OneDone, OneFailed, OneSuccess,
+}
+
+// WeightRule says whose weights add up to a task's priority.
+type WeightRule string
+
+// The weight rules.
+const (
+	WeighDownstream WeightRule = "downstream"
+	WeighUpstream   WeightRule = "upstream"
+	WeighAbsolute   WeightRule = "absolute"
+)

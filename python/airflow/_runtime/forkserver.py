@@ -1,0 +1,136 @@
+"""Forks copies of this process on request, and owns their process groups. See docs/protocol.md."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import time
+
+from airflow._runtime import channel
+
+# How long children get to end by themselves once the binary is gone. Each level of fork server
+# gives half as long as the one above it, so that it has killed its groups before it is killed.
+_grace_seconds = 2.0
+
+
+class _ForkServer:
+    def __init__(self, requests: socket.socket) -> None:
+        self._requests = requests
+        self._children: set[int] = set()
+        self._signals, self._signals_in = os.pipe()
+        os.set_blocking(self._signals_in, False)
+        self._previous_wakeup = signal.set_wakeup_fd(self._signals_in, warn_on_full_buffer=False)
+        self._previous_handlers = {
+            number: signal.signal(number, lambda *_: None) for number in (signal.SIGCHLD, signal.SIGTERM)
+        }
+
+    def serve(self) -> None:
+        """Return in each child. The server itself never returns."""
+        events = select.poll()
+        events.register(self._requests, select.POLLIN)
+        events.register(self._signals, select.POLLIN)
+        with contextlib.suppress(ConnectionError):
+            while True:
+                ready = dict(events.poll())
+                if self._signals in ready:
+                    if signal.SIGTERM in os.read(self._signals, 4096):
+                        break
+                    for pid, status in self._reap():
+                        self._report(exited=pid, status=status)
+                if self._requests.fileno() in ready:
+                    wanted, descriptors, _, _ = socket.recv_fds(self._requests, 1, 2)
+                    if not wanted:
+                        break
+                    if self._fork(descriptors):
+                        return
+        self._end_children()
+        os._exit(0)
+
+    def _fork(self, descriptors: list[int]) -> bool:
+        """Fork once, and say whether this is the child."""
+        try:
+            if len(descriptors) != 2:
+                raise OSError("too many open files")
+            pid = os.fork()
+        except OSError as error:
+            self._report(failed=str(error))
+        else:
+            if pid == 0:
+                self._become_child(*descriptors)
+                return True
+            # Both sides set the group, so that it exists whichever runs first.
+            with contextlib.suppress(OSError):
+                os.setpgid(pid, pid)
+            self._children.add(pid)
+            self._report(started=pid)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        return False
+
+    def _become_child(self, channel_descriptor: int, output: int) -> None:
+        global _grace_seconds
+        _grace_seconds /= 2
+        os.setpgid(0, 0)
+        signal.set_wakeup_fd(self._previous_wakeup)
+        for number, handler in self._previous_handlers.items():
+            signal.signal(number, handler)
+        self._requests.close()
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        for descriptor in (output, self._signals, self._signals_in):
+            os.close(descriptor)
+        channel.attach(channel_descriptor)
+
+    def _reap(self) -> list[tuple[int, int]]:
+        ended = []
+        while self._children:
+            pid = _ended_child()
+            if not pid:
+                break
+            if pid in self._children:
+                # Until it is reaped its id cannot be reused, so this reaches no stranger.
+                _signal_group(pid, signal.SIGKILL)
+            _, status = os.waitpid(pid, 0)
+            if pid in self._children:
+                self._children.remove(pid)
+                ended.append((pid, status))
+        return ended
+
+    def _end_children(self) -> None:
+        for pid in self._children:
+            _signal_group(pid, signal.SIGTERM)
+        deadline = time.monotonic() + _grace_seconds
+        while self._children and time.monotonic() < deadline:
+            time.sleep(0.005)
+            self._reap()
+        for pid in self._children:
+            _signal_group(pid, signal.SIGKILL)
+
+    def _report(self, **event: object) -> None:
+        self._requests.sendall(json.dumps(event).encode() + b"\n")
+
+
+def _ended_child() -> int | None:
+    """The id of a child that has ended, left unreaped."""
+    ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    return ended.si_pid if ended else None
+
+
+def _signal_group(leader: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, number)
+
+
+def serve() -> None:
+    """Turn this process into a fork server. Returns in each child, attached to its own channel."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Frozen objects are never scanned, so a child's collector leaves their pages shared.
+    gc.freeze()
+    _ForkServer(channel.detach()).serve()

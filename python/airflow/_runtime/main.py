@@ -1,0 +1,26 @@
+"""The life of every Python process: ask for a command, carry it out, ask again."""
+
+from __future__ import annotations
+
+import faulthandler
+import signal
+from typing import Any
+
+from airflow._runtime import channel, commands, forkserver
+
+
+def main(descriptor: int) -> None:
+    channel.attach(descriptor)
+    faulthandler.enable()
+    faulthandler.register(signal.SIGUSR2, chain=True)
+    outcome: dict[str, Any] = {}
+    while True:
+        try:
+            command = channel.call("next", **outcome)
+        except channel.CallError:
+            commands.exit_process(0)
+        if command["command"] == "serve":
+            forkserver.serve()
+            outcome = {}
+        else:
+            outcome = commands.carry_out(command)
