@@ -90,14 +90,12 @@ class _ForkServer:
     def _reap(self) -> list[tuple[int, int]]:
         ended = []
         while self._children:
-            pid = _ended_child()
+            pid, status = os.waitpid(-1, os.WNOHANG)
             if not pid:
                 break
             if pid in self._children:
-                # Until it is reaped its id cannot be reused, so this reaches no stranger.
+                # An id is not reused while its group has members, so this reaches no stranger.
                 _signal_group(pid, signal.SIGKILL)
-            _, status = os.waitpid(pid, 0)
-            if pid in self._children:
                 self._children.remove(pid)
                 ended.append((pid, status))
         return ended
@@ -114,12 +112,6 @@ class _ForkServer:
 
     def _report(self, **event: object) -> None:
         self._requests.sendall(json.dumps(event).encode() + b"\n")
-
-
-def _ended_child() -> int | None:
-    """The id of a child that has ended, left unreaped."""
-    ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    return ended.si_pid if ended else None
 
 
 def _signal_group(leader: int, number: int) -> None:
