@@ -1,0 +1,132 @@
+// Package config gathers the settings. In order of precedence they come from
+// flags, BARAM_* variables, baram.toml, AIRFLOW__* variables and airflow.cfg.
+//
+// A value that cannot be honoured is an error that says where it was given.
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Flags holds the command line's settings. An empty one was not given.
+type Flags struct {
+	Home, Python, AirflowVersion, AirflowConfig, Dags, Listen string
+}
+
+// Config is the settings in force. Its paths are absolute, with symlinks left as they are.
+type Config struct {
+	Home string
+	// Python is a path, or a command to look for in PATH.
+	Python string
+	// AirflowVersion is "auto", "2" or "3".
+	AirflowVersion string
+	Listen         string
+	// BaseURL is where people reach the server. It has no slash at the end.
+	BaseURL string
+	// FernetKey is empty where the home's own key is to be used.
+	FernetKey string
+
+	Dags        string
+	Plugins     string
+	AirflowHome string
+	// AirflowConfig is the airflow.cfg in force, if there is one.
+	AirflowConfig string
+	// Airflow is airflow.cfg overlaid with AIRFLOW__* variables, by lower-case section and key.
+	Airflow map[string]map[string]string
+
+	// Parallelism is [math.MaxInt32] where Airflow's setting asks for no limit.
+	Parallelism int
+	// DefaultPoolSlots is -1 for no limit.
+	DefaultPoolSlots int
+	MaxRetryDelay    time.Duration
+
+	// ImportTimeout is zero for no limit.
+	ImportTimeout  time.Duration
+	ReloadInterval time.Duration
+	// ReloadBudget is the share of one core that periodic reloads may use.
+	ReloadBudget float64
+	SafeMode     bool
+	// IgnoreSyntax is "auto", "glob" or "regexp".
+	IgnoreSyntax string
+
+	// ShutdownGrace is how long SIGTERM to the server lets tasks finish.
+	ShutdownGrace time.Duration
+	// KillGrace is how long a task has from SIGTERM to SIGKILL.
+	KillGrace       time.Duration
+	CallbackTimeout time.Duration
+
+	// Warnings tell of settings that were not taken as written.
+	Warnings []string
+}
+
+// PythonPaths returns the folders of users' code, in the order that they go on sys.path.
+func (c *Config) PythonPaths() []string {
+	return []string{c.Dags, filepath.Join(c.AirflowHome, "config"), c.Plugins}
+}
+
+// Load reads the settings. It creates and changes nothing.
+func Load(f Flags) (*Config, error) {
+	l := &loader{flags: map[string]string{
+		"home": f.Home, "python": f.Python, "airflow_version": f.AirflowVersion,
+		"airflow_config": f.AirflowConfig, "dags": f.Dags, "listen": f.Listen,
+	}}
+	c := &Config{FernetKey: os.Getenv("BARAM_FERNET_KEY")}
+
+	// Each step needs the files that the one before it found.
+	for _, step := range []func(*Config){l.readHome, l.readAirflow, l.readValues} {
+		if step(c); len(l.errs) > 0 {
+			return nil, errors.Join(l.errs...)
+		}
+	}
+	return c, nil
+}
+
+func (l *loader) readHome(c *Config) {
+	c.Home = l.path(cmp.Or(l.own("home"), setting{text: "~/.baram", origin: "the default for --home"}))
+	if info, err := os.Stat(c.Home); err == nil && !info.IsDir() {
+		l.fail(fmt.Errorf("the home %s is a file; give --home or BARAM_HOME a folder", c.Home))
+	}
+	if len(l.errs) == 0 {
+		l.readTOML(filepath.Join(c.Home, "baram.toml"))
+	}
+	if os.Getenv("BARAM_DATABASE") != "" {
+		l.fail(fmt.Errorf("BARAM_DATABASE is not supported by this version of baram: %s; unset it", unsupported["database"]))
+	}
+}
+
+func (l *loader) readValues(c *Config) {
+	c.Python = l.command(l.own("python"), "python3")
+	c.AirflowVersion = l.choice(l.own("airflow_version"), "auto", "auto", "2", "3")
+	c.Listen = l.address(l.own("listen"), "127.0.0.1:8080")
+	c.BaseURL = l.url(l.own("base_url"), localURL(c.Listen))
+
+	if own := l.own("parallelism"); own.given() {
+		c.Parallelism = l.integer(own, 0, 1)
+	} else {
+		c.Parallelism = cmp.Or(l.integer(l.airflow[core("parallelism")], 32, 0), math.MaxInt32)
+	}
+	c.DefaultPoolSlots = l.integer(l.airflow[core("default_pool_task_slot_count")], 128, -1)
+	c.MaxRetryDelay = l.seconds(l.airflow[core("max_task_retry_delay")], 24*time.Hour)
+
+	c.ImportTimeout = l.durationOr("import_timeout", l.airflow[core("dagbag_import_timeout")], 30*time.Second)
+	c.ReloadInterval = l.durationOr("reload_interval", l.airflow[name{"dag_processor", "min_file_process_interval"}], 30*time.Second)
+	c.ReloadBudget = l.share(l.own("reload_budget"), 0.05)
+	c.SafeMode = l.boolean(l.airflow[core("dag_discovery_safe_mode")], true)
+	syntax := map[string]string{"auto": "auto", "2": "regexp", "3": "glob"}[c.AirflowVersion]
+	c.IgnoreSyntax = l.choice(l.airflow.unlessEmpty(core("dag_ignore_file_syntax")), syntax, "auto", "glob", "regexp")
+
+	c.ShutdownGrace = l.duration(l.own("shutdown_grace"), 20*time.Second)
+	c.KillGrace = l.durationOr("kill_grace", l.airflow[core("killed_task_cleanup_time")], 5*time.Second)
+	callback := l.own("callback_timeout")
+	if c.CallbackTimeout = l.duration(callback, 5*time.Minute); c.CallbackTimeout == 0 {
+		l.refuse(callback, "longer than zero")
+	}
+
+	l.checkPythonSettings()
+}

@@ -1,0 +1,67 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+func readText(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	for i, line := range strings.Split(text, "\n") {
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return "", fmt.Errorf("%s:%d: this is not UTF-8 text; save the file as UTF-8", path, i+1)
+		}
+	}
+	return text, nil
+}
+
+// expandHome replaces a leading ~ or ~user, if that home is known.
+func expandHome(text string) string {
+	first, _, _ := strings.Cut(text, "/")
+	name, ok := strings.CutPrefix(first, "~")
+	if !ok {
+		return text
+	}
+	if name == "" {
+		if home, err := os.UserHomeDir(); err == nil {
+			return home + text[len(first):]
+		}
+	} else if u, err := user.Lookup(name); err == nil {
+		return u.HomeDir + text[len(first):]
+	}
+	return text
+}
+
+// maxNesting ends the expansion of a value that refers to itself.
+const maxNesting = 10
+
+var variableReference = regexp.MustCompile(`\$(\w+|\{[^}]*\})`)
+
+// expand replaces ~, $NAME and ${NAME}, also within what they stand for. Unlike
+// [os.ExpandEnv] it keeps a name that is not set, which may be part of a password.
+func expand(text string) string {
+	for range maxNesting {
+		text = variableReference.ReplaceAllStringFunc(text, func(reference string) string {
+			if value, ok := os.LookupEnv(strings.Trim(reference, "${}")); ok {
+				return value
+			}
+			return reference
+		})
+	}
+	return expandHome(text)
+}

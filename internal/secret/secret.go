@@ -1,0 +1,92 @@
+// Package secret holds Variables and connections, the texts that Airflow writes
+// them as, and their encryption.
+//
+// Its errors end up in logs, so none repeats a value that could be a password.
+package secret
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+)
+
+// Variable is a named text that DAGs can read and write.
+type Variable struct {
+	Key         string `json:"key"`
+	Value       string `json:"val"`
+	Description string `json:"description"`
+}
+
+// Connection says how to reach another system. An empty field is unset.
+type Connection struct {
+	ID          string `json:"conn_id"`
+	Type        string `json:"conn_type,omitzero"`
+	Description string `json:"description,omitzero"`
+	Host        string `json:"host,omitzero"`
+	Login       string `json:"login,omitzero"`
+	Password    string `json:"password,omitzero"`
+	Schema      string `json:"schema,omitzero"`
+	Port        *int   `json:"port,omitzero"`
+	// Extra is the text of a JSON object.
+	Extra string `json:"extra,omitzero"`
+}
+
+// ParseConnection reads a URI or a JSON object, as found in an AIRFLOW_CONN_*
+// variable. Such a connection may lack a type; see [Connection.Validate].
+func ParseConnection(id, text string) (Connection, error) {
+	text = strings.TrimSpace(text)
+	c := Connection{ID: id}
+	read := c.readURI
+	if strings.HasPrefix(text, "{") {
+		read = c.readJSON
+	}
+	err := read(text)
+	if err == nil {
+		err = checkExtra(c.Extra)
+	}
+	if err != nil {
+		return Connection{}, fmt.Errorf("connection %q: %w", id, err)
+	}
+	return c, nil
+}
+
+var validID = regexp.MustCompile(`^[\pL\pN_#!()\-.:/\\]{1,250}$`)
+
+// Validate reports whether the connection is fit to be stored.
+func (c Connection) Validate() error {
+	var err error
+	switch {
+	case !validID.MatchString(c.ID):
+		err = errors.New(`an id is 1 to 250 letters, digits or any of _-.#!():/\`)
+	case strings.TrimSpace(c.Type) == "":
+		err = errors.New("it has no conn_type; give one such as postgres, http or generic")
+	case c.Port != nil && (*c.Port < 0 || *c.Port > math.MaxUint16):
+		err = errPort
+	default:
+		err = checkExtra(c.Extra)
+	}
+	if err != nil {
+		return fmt.Errorf("connection %q: %w", c.ID, err)
+	}
+	return nil
+}
+
+var errPort = errors.New("the port must be a whole number from 0 to 65535")
+
+func checkExtra(extra string) error {
+	if extra == "" || json.Valid([]byte(extra)) && strings.HasPrefix(strings.TrimSpace(extra), "{") {
+		return nil
+	}
+	return errors.New(`extra must be a JSON object, such as {"sslmode": "require"}`)
+}
+
+// normalType turns a URI scheme into the name that hooks know a type by.
+func normalType(name string) string {
+	if name == "postgresql" {
+		return "postgres"
+	}
+	return strings.ReplaceAll(name, "-", "_")
+}
