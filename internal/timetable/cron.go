@@ -27,23 +27,22 @@ func newCron(expression, timezone string) (*cron, error) {
 }
 
 func (c *cron) next(from instant) instant {
-	offset := c.offset(from)
-	return c.place(c.pattern.after(from+offset), offset)
+	wall := from + c.offset(from)
+	return c.place(c.pattern.after(wall), from, wall)
 }
 
 func (c *cron) prev(from instant) instant {
-	offset := c.offset(from)
-	return c.place(c.pattern.before(from+offset), offset)
+	wall := from + c.offset(from)
+	return c.place(c.pattern.before(wall), from, wall)
 }
 
 func (c *cron) before(from instant) instant {
-	offset := c.offset(from)
-	for wall := from + offset; ; {
-		wall = c.pattern.before(wall)
-		if tick := c.place(wall, offset); tick < from || !wall.exists() {
-			return tick
-		}
+	wall := from + c.offset(from)
+	match := c.pattern.before(wall)
+	for match.exists() && c.place(match, from, wall) >= from {
+		match = c.pattern.before(match)
 	}
+	return c.place(match, from, wall)
 }
 
 func (c *cron) ceil(from instant) instant {
@@ -68,13 +67,15 @@ func (c *cron) lastComplete(now instant) instant {
 	return c.prev(prev)
 }
 
-// approach leaves a run-up, since a tick that a clock change has moved is only
-// found by coming from the ticks before it.
+// approach leaves a run-up of some hours and some ticks, since the runs around
+// a clock change depend on coming at it from well before.
 func (c *cron) approach(origin, target instant) instant {
-	if !target.exists() {
-		return origin
-	}
+	const stride = 3 * hour // more than daylight saving moves any clock
 	for range 3 {
+		if !target.exists() {
+			break
+		}
+		target -= stride
 		if earlier := c.before(target); earlier.exists() {
 			target = earlier
 		}
@@ -82,23 +83,24 @@ func (c *cron) approach(origin, target instant) instant {
 	return max(origin, target)
 }
 
-// place returns the instant of a wall-clock time that was found by searching
-// from a time with the given offset.
-func (c *cron) place(wall, offset instant) instant {
-	if !wall.exists() {
-		return wall
+// place returns the instant at which the clock reads match, for a search that
+// began at from, when the clock read wall.
+func (c *cron) place(match, from, wall instant) instant {
+	if !match.exists() {
+		return match
 	}
 	// An hourly pattern takes no notice of a change on the way, so that it
 	// fires in both halves of a repeated hour.
-	if c.pattern.everyHour {
-		return wall - offset
+	if c.pattern.everyHour && from.exists() {
+		return from + (match - wall)
 	}
 	// Of a repeated time take the second. A skipped time keeps the old offset,
 	// which moves it forward by the size of the gap.
-	if later := c.offset(wall + day); c.offset(wall-later) == later {
-		return wall - later
+	earlier, later := c.offset(match-day), c.offset(match+day)
+	if earlier == later || c.offset(match-later) == later {
+		return match - later
 	}
-	return wall - c.offset(wall-day)
+	return match - earlier
 }
 
 func (c *cron) offset(at instant) instant {

@@ -1,6 +1,10 @@
 package timetable
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // A dayRule is the day-of-month and day-of-week fields together.
 type dayRule struct {
@@ -23,15 +27,59 @@ const (
 	everyOccurrence occurrences = 0b111110
 )
 
-// in returns the days of a month that match.
-func (d *dayRule) in(year int, month time.Month) set {
-	length := daysIn(year, month)
-	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC).Weekday()
-	byDate, byWeekday := d.byDate(first, length), d.byWeekday(first, length)
-	if d.either {
-		return byDate | byWeekday
+func newDayRule(dates, weekdays selection) *dayRule {
+	// Listing every value counts as a star only if the other field has one in
+	// its text. So "1-31 * 3" is every day, but "1-31 * */3" is not.
+	anyDate := dates.star || dates.full() && strings.Contains(weekdays.text, "*")
+	anyWeekday := weekdays.star || weekdays.full() && strings.Contains(dates.text, "*")
+	restricted := !anyDate && !anyWeekday
+	counted, nearest := weekdays.counted(), dates.workdayNear != 0
+
+	// When both fields are restricted either may match, except that # and L5
+	// silence a plain day of month, and W silences a plain day of week.
+	d := &dayRule{
+		dates: dates.set(), lastDate: dates.lastDate, workdayNear: dates.workdayNear,
+		weeks:  weekdays.weeks,
+		either: restricted && !counted && !nearest,
 	}
-	return byDate & byWeekday
+	if anyDate || restricted && counted {
+		d.dates = upTo(31)
+	}
+	if !counted {
+		for weekday := range d.weeks {
+			if anyWeekday || restricted && nearest || slices.Contains(weekdays.values, weekday) {
+				d.weeks[weekday] = everyOccurrence
+			}
+		}
+	}
+	return d
+}
+
+// A calendar holds the matching days for each of the 28 shapes that a month
+// can have: by the weekday it begins on, and by its length.
+type calendar [7][4]set
+
+const shortestMonth = 28
+
+func (c *calendar) in(year int, month time.Month) set {
+	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC).Weekday()
+	return c[first][daysIn(year, month)-shortestMonth]
+}
+
+func (d *dayRule) calendar() calendar {
+	var c calendar
+	for first := range time.Weekday(len(c)) {
+		for extra := range c[first] {
+			length := shortestMonth + extra
+			byDate, byWeekday := d.byDate(first, length), d.byWeekday(first, length)
+			if d.either {
+				c[first][extra] = byDate | byWeekday
+			} else {
+				c[first][extra] = byDate & byWeekday
+			}
+		}
+	}
+	return c
 }
 
 func (d *dayRule) byDate(first time.Weekday, length int) set {

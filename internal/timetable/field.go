@@ -168,7 +168,7 @@ func (s *selection) add(item string) error {
 
 func (s *selection) addWorkday(item string) error {
 	if item != s.text {
-		return errors.New("W cannot be part of a list: use one day, as in 15W")
+		return errors.New("a list cannot hold W: use one day, as in 15W")
 	}
 	date, _ := number(strings.Trim(item, "w"))
 	if date < s.field.min || date > s.field.max {

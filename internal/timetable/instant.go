@@ -13,7 +13,8 @@ type instant int64
 const (
 	second instant = 1e6
 	minute         = 60 * second
-	day            = 24 * 60 * minute
+	hour           = 60 * minute
+	day            = 24 * hour
 
 	// The ends of Python's calendar stand in for a missing bound or tick, so
 	// that comparisons need no special case.

@@ -41,7 +41,7 @@ func (t *Timetable) Next(last dag.Interval, b Bounds, now time.Time) (Run, bool)
 }
 
 // First returns the first run, as if catching up, whose logical date is not
-// before from. It does not visit the runs between b.Earliest and from.
+// before from. It skips ahead, so a distant b.Earliest costs little.
 func (t *Timetable) First(from time.Time, b Bounds, now time.Time) (Run, bool) {
 	b.Catchup = true
 	origin, target := instantOf(b.Earliest), instantOf(from)

@@ -39,7 +39,7 @@ func parsePattern(expression string) (*pattern, error) {
 		minutes:   chosen[minuteField].set(),
 		hours:     hours.set(),
 		months:    chosen[monthField].set(),
-		days:      newDayRule(chosen[dateField], chosen[weekdayField]),
+		days:      newDayRule(chosen[dateField], chosen[weekdayField]).calendar(),
 		everyHour: hours.full() || hours.star && len(hours.values) == 0,
 	}
 	if years := chosen[yearField]; !years.star && !years.full() {
@@ -61,32 +61,4 @@ func splitFields(expression string) ([]string, error) {
 			"as in \"30 6 * * mon\"; seconds and years may follow", len(texts))
 	}
 	return texts, nil
-}
-
-func newDayRule(dates, weekdays selection) dayRule {
-	// Listing every value counts as a star only if the other field has one in
-	// its text. So "1-31 * 3" is every day, but "1-31 * */3" is not.
-	anyDate := dates.star || dates.full() && strings.Contains(weekdays.text, "*")
-	anyWeekday := weekdays.star || weekdays.full() && strings.Contains(dates.text, "*")
-	restricted := !anyDate && !anyWeekday
-	counted, nearest := weekdays.counted(), dates.workdayNear != 0
-
-	// When both fields are restricted either may match, except that # and L5
-	// silence a plain day of month, and W silences a plain day of week.
-	d := dayRule{
-		dates: dates.set(), lastDate: dates.lastDate, workdayNear: dates.workdayNear,
-		weeks:  weekdays.weeks,
-		either: restricted && !counted && !nearest,
-	}
-	if anyDate || restricted && counted {
-		d.dates = upTo(31)
-	}
-	if !counted {
-		for weekday := range d.weeks {
-			if anyWeekday || restricted && nearest || slices.Contains(weekdays.values, weekday) {
-				d.weeks[weekday] = everyOccurrence
-			}
-		}
-	}
-	return d
 }

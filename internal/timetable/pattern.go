@@ -10,7 +10,7 @@ import (
 // are readings of a wall clock, written as if they were UTC.
 type pattern struct {
 	seconds, minutes, hours, months set
-	days                            dayRule
+	days                            calendar
 	years                           []int // sorted; nil is every year
 	everyHour                       bool
 }
@@ -42,8 +42,7 @@ func (p *pattern) before(wall instant) instant {
 func (p *pattern) search(from instant, step int, restart reading, none instant) instant {
 	t := from.time()
 	year, month, date := t.Date()
-	hour, minute, second := t.Clock()
-	r := reading{year, int(month), date, hour, minute, second}
+	r := reading{year, int(month), date, t.Hour(), t.Minute(), t.Second()}
 
 	for place := 0; place < len(r); {
 		value, ok := p.nearest(&r, place, step)
