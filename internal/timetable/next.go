@@ -10,7 +10,8 @@ import (
 // the first run if last is zero. It reports false if there is none.
 //
 // A cron or delta run always ends later than last. Its logical date may still
-// repeat or precede last's when the schedule has been changed in between.
+// repeat or precede last's: when the schedule has been changed in between, or
+// when triggers on 30 and 31 March both reach a month back.
 func (t *Timetable) Next(last dag.Interval, b Bounds, now time.Time) (Run, bool) {
 	q := query{
 		lastStart: instantOf(last.Start), lastEnd: instantOf(last.End),
