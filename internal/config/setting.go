@@ -55,6 +55,9 @@ func variable(name string) setting {
 func (l *loader) fail(err error) { l.errs = append(l.errs, err) }
 
 func (l *loader) refuse(s setting, allowed string) {
+	if filepath.Ext(s.file) != ".toml" && strings.ContainsAny(s.text, `#;"'`) {
+		allowed += "; quotes and comments count as part of this value, so remove them"
+	}
 	l.fail(fmt.Errorf("%s is %q, but must be %s", s.origin, s.text, allowed))
 }
 

@@ -10,13 +10,17 @@ const (
 	regexpSyntax = "regexp"
 )
 
-var (
-	// A leading ! * or /, a **, or a * that starts a name.
-	surelyGlob = regexp.MustCompile(`^[!*/]|\*\*|/\*|\[!`)
-	// An anchor, an escape, a group, a count, or a repeated dot or class.
-	surelyRegexp = regexp.MustCompile(`^\^|[$\\|(]|\{\d|[.\]][*+]|\.\?`)
-	wildcard     = regexp.MustCompile(`[*?]`)
-)
+// signs tell a pattern's syntax. The first that fits decides.
+var signs = []struct {
+	sign   *regexp.Regexp
+	syntax string
+}{
+	{regexp.MustCompile(`^[!*/]|\*\*|\[!`), globSyntax},          // !keep.py  *.py  /old  a/**/b
+	{regexp.MustCompile(`^\^|^\.\*|[$\\|(]|\{\d`), regexpSyntax}, // ^old  .*_test  \.py$  (a|b)
+	{regexp.MustCompile(`[^.\]]\*`), globSyntax},                 // test_*.*  old/*
+	{regexp.MustCompile(`[.\]][*+]|\.\?`), regexpSyntax},         // old/.*  v[0-9]+
+	{regexp.MustCompile(`\?`), globSyntax},                       // v?.py
+}
 
 // guessSyntax returns a function that tells each pattern of a file its syntax,
 // for when nobody has said whether the file was written for Airflow 2 or 3.
@@ -37,15 +41,13 @@ func guessSyntax(patterns []string, inRoot bool) func(pattern string) string {
 
 // evidentSyntax is empty for a pattern that gives no sign.
 func evidentSyntax(pattern string, inRoot bool) string {
-	switch {
-	case pattern == ".*/", pattern == ".*" && inRoot: // hidden names: nobody means to ignore every DAG
-		return globSyntax
-	case surelyGlob.MatchString(pattern):
-		return globSyntax
-	case surelyRegexp.MatchString(pattern):
-		return regexpSyntax
-	case wildcard.MatchString(pattern):
-		return globSyntax
+	if pattern == ".*/" || pattern == ".*" && inRoot {
+		return globSyntax // hidden names: nobody means to ignore every DAG
+	}
+	for _, s := range signs {
+		if s.sign.MatchString(pattern) {
+			return s.syntax
+		}
 	}
 	return ""
 }

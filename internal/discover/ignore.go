@@ -55,7 +55,7 @@ func readIgnoreFile(path, base, syntax string) (file ignoreFile, err error) {
 	patterns := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 	for i, line := range patterns {
 		pattern, _, _ := strings.Cut(line, "#") // unlike git, Airflow allows a comment anywhere
-		patterns[i] = strings.TrimSpace(pattern)
+		patterns[i] = strings.TrimRight(pattern, " \t")
 	}
 
 	syntaxOf := func(string) string { return syntax }

@@ -27,16 +27,18 @@ func connectionOf(e entry) (c secret.Connection, err error) {
 		e.value = list[0] // a form left from when one id could have several connections
 	}
 
-	var fields map[string]json.RawMessage
 	text, isString := stringOf(e.value)
 	switch {
 	case isObject(e.value):
 		text = string(e.value)
-		if fields, err = fieldsOf(e); err != nil {
-			return c, err
-		}
 	case !isString:
 		return c, e.errorf("connection %q must be one URI or one object of fields", e.key)
+	}
+	var fields map[string]json.RawMessage
+	if object := []byte(text); isObject(object) && json.Valid(object) {
+		if fields, err = fieldsOf(entry{value: object, at: e.at}); err != nil {
+			return c, err
+		}
 	}
 
 	if c, err = secret.ParseConnection(e.key, text); err == nil {

@@ -21,7 +21,7 @@ import (
 )
 
 // MaxSize is the size in bytes of the largest file that can be imported.
-const MaxSize = 32 << 20
+const MaxSize = 16 << 20
 
 const (
 	jsonFormat = "json"

@@ -20,7 +20,8 @@ func parseJSON(name string, text []byte) ([]entry, error) {
 	var whole json.RawMessage
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &whole)); ok {
 		line := 1 + bytes.Count(text[:max(0, syntax.Offset-1)], newline)
-		return nil, dag.Problemf(dag.Source{File: name, Line: line}, "not valid JSON: %v", syntax)
+		return nil, dag.Problemf(dag.Source{File: name, Line: line},
+			"not valid JSON: %v; JSON has no comments, trailing commas or NaN, and its text is in double quotes", syntax)
 	}
 	if !isObject(whole) {
 		return nil, fmt.Errorf(`%s: the file must hold one JSON object, {"name": ...}, as the export command writes`, name)

@@ -23,9 +23,9 @@ func parseYAML(name string, text []byte) ([]entry, error) {
 		err = d.Decode(&second)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: not valid YAML: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, yamlSyntaxError(name, err)
 	}
-	c := converter{file: name, budget: 2 * MaxSize}
+	c := converter{file: name, anchors: map[*yaml.Node]json.RawMessage{}}
 	if err == nil {
 		return nil, c.errorf(&second, "a second YAML document starts here; remove the --- or split the file")
 	}
@@ -35,29 +35,30 @@ func parseYAML(name string, text []byte) ([]entry, error) {
 	return c.mapping(document.Content[0])
 }
 
-// converter turns YAML into JSON.
-type converter struct {
-	file string
-	// budget is the bytes left to produce, since aliases can multiply a small file.
-	budget int
-	depth  int
+func yamlSyntaxError(name string, err error) error {
+	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasPrefix(cause, "unknown anchor") { // whose name may be a password that starts with *
+		cause = "an alias names no anchor"
+	}
+	return fmt.Errorf("%s: not valid YAML: %s; indent with plain spaces, and put values with punctuation in quotes", name, cause)
 }
 
-const maxDepth = 100
+// converter turns YAML into JSON.
+type converter struct {
+	file    string
+	anchors map[*yaml.Node]json.RawMessage
+	// copied counts the bytes that aliases stand for, since they can multiply a small file.
+	copied int
+}
 
 func (c *converter) errorf(n *yaml.Node, format string, args ...any) error {
 	return dag.Problemf(dag.Source{File: c.file, Line: n.Line}, format, args...)
 }
 
 func (c *converter) value(n *yaml.Node) (value json.RawMessage, err error) {
-	if c.depth++; c.depth > maxDepth {
-		return nil, c.errorf(n, "this nests more than %d deep, or an alias is inside its own anchor", maxDepth)
-	}
-	defer func() { c.depth-- }()
-
 	switch n.Kind {
 	case yaml.AliasNode:
-		return c.value(n.Alias)
+		value, err = c.alias(n)
 	case yaml.MappingNode:
 		value, err = c.object(n)
 	case yaml.SequenceNode:
@@ -65,10 +66,21 @@ func (c *converter) value(n *yaml.Node) (value json.RawMessage, err error) {
 	default:
 		value, err = c.scalar(n)
 	}
-	if c.budget -= len(value); err == nil && c.budget < 0 {
-		err = c.errorf(n, "with its aliases written out the file is too large; split it")
+	if n.Anchor != "" {
+		c.anchors[n] = value
 	}
 	return value, err
+}
+
+func (c *converter) alias(n *yaml.Node) (json.RawMessage, error) {
+	value, finished := c.anchors[n.Alias]
+	if !finished {
+		return nil, c.errorf(n, "an alias must name a value that ends before it")
+	}
+	if c.copied += len(value); c.copied > MaxSize {
+		return nil, c.errorf(n, "with its aliases written out, the file is over the limit of %d MiB; split it", MaxSize>>20)
+	}
+	return value, nil
 }
 
 func (c *converter) array(n *yaml.Node) (json.RawMessage, error) {

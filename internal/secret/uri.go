@@ -33,6 +33,9 @@ func (c *Connection) readURI(uri string) error {
 	}
 	scheme, protocol, login, password, host, port, schema, query := m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8]
 
+	if strings.Contains(m[0], "@"+host+"://") {
+		return errors.New("the host's protocol goes before the login, as in http://https://login:password@host")
+	}
 	if port != "" {
 		number, err := strconv.ParseUint(port, 10, 16)
 		if err != nil {
