@@ -3,7 +3,7 @@ package python
 
 import "embed"
 
-// Source holds the folder airflow.
+// Source holds the folder airflow, and boot.py, which starts it.
 //
-//go:embed all:airflow
+//go:embed boot.py all:airflow
 var Source embed.FS

@@ -18,6 +18,8 @@ from airflow._runtime import channel
 # gives half as long as the one above it, so that it has killed its groups before it is killed.
 _grace_seconds = 2.0
 
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
 
 class _ForkServer:
     def __init__(self, requests: socket.socket) -> None:
@@ -41,8 +43,8 @@ class _ForkServer:
                 if self._signals in ready:
                     if signal.SIGTERM in os.read(self._signals, 4096):
                         break
-                    for pid, status in self._reap():
-                        self._report(exited=pid, status=status)
+                    for ending in self._reap():
+                        self._report(**ending)
                 if self._requests.fileno() in ready:
                     wanted, descriptors, _, _ = socket.recv_fds(self._requests, 1, 2)
                     if not wanted:
@@ -87,17 +89,18 @@ class _ForkServer:
             os.close(descriptor)
         channel.attach(channel_descriptor)
 
-    def _reap(self) -> list[tuple[int, int]]:
+    def _reap(self) -> list[dict[str, float]]:
         ended = []
         while self._children:
-            pid, status = os.waitpid(-1, os.WNOHANG)
+            pid, status, usage = os.wait4(-1, os.WNOHANG)
             if not pid:
                 break
             if pid in self._children:
                 # An id is not reused while its group has members, so this reaches no stranger.
                 _signal_group(pid, signal.SIGKILL)
                 self._children.remove(pid)
-                ended.append((pid, status))
+                cpu, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _RSS_UNIT
+                ended.append({"exited": pid, "status": status, "cpu": cpu, "peak_memory": peak})
         return ended
 
     def _end_children(self) -> None:

@@ -1,0 +1,47 @@
+package dag
+
+import "time"
+
+// Attempt is the record of one process: a try of a task, or a callback that
+// had no task process left to run in.
+type Attempt struct {
+	Token Token
+	// Key has no task id for a DAG's callback.
+	Key InstanceKey
+	Try int
+	// Callback is the state whose callback the process runs. It is [NoState] for a try.
+	Callback TaskState
+
+	Group     ProcessGroup
+	StartedAt time.Time
+	EndedAt   time.Time
+	// Outcome is the state that a try left its instance in.
+	Outcome TaskState
+	Error   string
+}
+
+// ProcessGroup is enough to find an attempt's processes again after a crash,
+// and to tell them from strangers that have since been given the same id.
+type ProcessGroup struct {
+	ID      int    `json:"id"`
+	Session int    `json:"session"`
+	Born    uint64 `json:"born"` // when the leader started, in the system's own unit
+	Boot    string `json:"boot"`
+}
+
+// Result is what a task's own process says of its try.
+type Result struct {
+	State TaskState `json:"state"` // [Success], [Failed] or [Skipped]
+	// NoRetry makes a failure final.
+	NoRetry bool     `json:"no_retry"`
+	Error   Problem  `json:"error"`
+	Skip    []string `json:"skip"` // tasks that a branch did not choose
+}
+
+// Exit says how an attempt's process ended. It matters only if no [Result] came first.
+type Exit struct {
+	// Cause is why there is no result.
+	Cause string
+	// Planned is true when the server stopped the attempt in order to shut down.
+	Planned bool
+}

@@ -1,0 +1,126 @@
+package dag
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Link joins a decoded DAG's tasks to each other and works out their
+// priorities. It returns a [*Problem] if they do not form a DAG.
+func (d *DAG) Link() error {
+	d.byID = make(map[string]*Task, len(d.Tasks))
+	for _, t := range d.Tasks {
+		if d.byID[t.ID] != nil {
+			return Problemf(d.Place(t), "DAG %q has two tasks named %q; rename one", d.ID, t.ID)
+		}
+		if !slices.Contains(TriggerRules, t.Rule) {
+			return Problemf(d.Place(t), "task %q has the unknown trigger rule %q", t.ID, t.Rule)
+		}
+		d.byID[t.ID] = t
+		t.Parents, t.Children = nil, nil
+	}
+	for _, t := range d.Tasks {
+		for _, id := range t.Downstream {
+			child := d.byID[id]
+			if child == nil {
+				return Problemf(d.Place(t), "task %q leads to %q, which is not in DAG %q", t.ID, id, d.ID)
+			}
+			t.Children = append(t.Children, child)
+			child.Parents = append(child.Parents, t)
+		}
+	}
+	if cycle := d.cycle(); cycle != nil {
+		ids := make([]string, len(cycle))
+		for i, t := range cycle {
+			ids[i] = t.ID
+		}
+		return Problemf(d.Place(cycle[0]), "DAG %q has a cycle: %s; remove one of these dependencies",
+			d.ID, strings.Join(ids, " >> "))
+	}
+	d.weigh()
+	return nil
+}
+
+// Place is where the task was made or, failing that, the DAG.
+func (d *DAG) Place(t *Task) Source { return cmp.Or(t.Source, d.Source) }
+
+// cycle returns a path that ends where it began, or nil.
+func (d *DAG) cycle() []*Task {
+	var path []*Task
+	onPath, cleared := map[*Task]bool{}, map[*Task]bool{}
+	var walk func(*Task) []*Task
+	walk = func(t *Task) []*Task {
+		if onPath[t] {
+			return append(path[slices.Index(path, t):], t)
+		}
+		if cleared[t] {
+			return nil
+		}
+		path, onPath[t] = append(path, t), true
+		for _, child := range t.Children {
+			if found := walk(child); found != nil {
+				return found
+			}
+		}
+		path, onPath[t], cleared[t] = path[:len(path)-1], false, true
+		return nil
+	}
+	for _, t := range d.Tasks {
+		if found := walk(t); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// weigh adds to each task's weight that of every relative, counted once however many paths reach it.
+func (d *DAG) weigh() {
+	countedFor := make(map[*Task]*Task, len(d.Tasks))
+	var add func(to, t *Task)
+	add = func(to, t *Task) {
+		countedFor[t] = to
+		to.Priority += t.PriorityWeight
+		var relatives []*Task
+		switch to.WeightRule {
+		case WeighDownstream:
+			relatives = t.Children
+		case WeighUpstream:
+			relatives = t.Parents
+		case WeighAbsolute:
+		}
+		for _, relative := range relatives {
+			if countedFor[relative] != to {
+				add(to, relative)
+			}
+		}
+	}
+	for _, t := range d.Tasks {
+		t.Priority = 0
+		add(t, t)
+	}
+}
+
+// Version names the DAG's shape: its tasks, their edges and the options that
+// schedule them. It leaves out what often differs between two loads of one
+// file: dates, texts, Params and the order of definition.
+func (d *DAG) Version() string {
+	shape := *d
+	shape.Source, shape.StartDate, shape.EndDate = Source{}, time.Time{}, time.Time{}
+	shape.Params, shape.Description, shape.Doc = nil, "", ""
+	shape.Groups = slices.SortedFunc(slices.Values(d.Groups), func(a, b Group) int { return cmp.Compare(a.ID, b.ID) })
+	shape.Tasks = make([]*Task, len(d.Tasks))
+	for i, t := range d.Tasks {
+		bare := *t
+		bare.Source, bare.StartDate, bare.EndDate, bare.Params = Source{}, time.Time{}, time.Time{}, nil
+		shape.Tasks[i] = &bare
+	}
+	slices.SortFunc(shape.Tasks, func(a, b *Task) int { return cmp.Compare(a.ID, b.ID) })
+	text, _ := json.Marshal(shape) // cannot fail: no dates or raw JSON are left
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,112 @@
+// Package param checks the values of Params against their JSON Schemas.
+package param
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+// Check returns what is wrong with value, or with the schema itself.
+func Check(schema, value json.RawMessage) error {
+	if len(schema) == 0 || string(schema) == "{}" {
+		return nil
+	}
+	compiled, err := compile(schema)
+	if err != nil {
+		return fmt.Errorf("its schema is not valid: %w", plainly(err))
+	}
+	instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(value))
+	if err != nil {
+		return err
+	}
+	return plainly(compiled.Validate(instance))
+}
+
+// CheckConf checks the values that a run with this conf would give the Params.
+func CheckConf(params []dag.Param, conf json.RawMessage) error {
+	var given map[string]json.RawMessage
+	if len(conf) > 0 {
+		if err := json.Unmarshal(conf, &given); err != nil {
+			return errors.New(`conf must be a JSON object, such as '{"region": "eu"}'`)
+		}
+	}
+	for _, p := range params {
+		value, ok := given[p.Name]
+		if !ok {
+			value = p.Default
+		}
+		if len(value) == 0 {
+			return fmt.Errorf("param %q has no default; give it a value with --conf '{%q: ...}'", p.Name, p.Name)
+		}
+		if err := Check(p.Schema, value); err != nil {
+			return fmt.Errorf("param %q: %w", p.Name, err)
+		}
+	}
+	return nil
+}
+
+func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
+	if err != nil {
+		return nil, err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.AssertFormat()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref reads no file and no URL
+	compiler.UseRegexpEngine(compilePattern)
+	const location = "urn:param"
+	if err := compiler.AddResource(location, document); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(location)
+}
+
+// pythonOnly finds lookarounds, backreferences and \Z, which Python's patterns have and Go's lack.
+var pythonOnly = regexp.MustCompile(`\(\?(<?[=!]|P=)|\\[1-9Z]`)
+
+// compilePattern lets every value through a pattern that only Python could judge.
+func compilePattern(pattern string) (jsonschema.Regexp, error) {
+	compiled, err := regexp.Compile(pattern)
+	if err != nil && pythonOnly.MatchString(pattern) {
+		return regexp.Compile("")
+	}
+	return compiled, err
+}
+
+// plainly keeps the innermost causes of a validation error, on one line.
+func plainly(err error) error {
+	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		err = invalid.Err
+	}
+	top, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return err
+	}
+	var causes []string
+	english := message.NewPrinter(language.English)
+	var collect func(*jsonschema.ValidationError)
+	collect = func(e *jsonschema.ValidationError) {
+		for _, cause := range e.Causes {
+			collect(cause)
+		}
+		if len(e.Causes) == 0 {
+			text := e.ErrorKind.LocalizedString(english)
+			if len(e.InstanceLocation) > 0 {
+				text = "at " + strings.Join(e.InstanceLocation, "/") + ": " + text
+			}
+			causes = append(causes, text)
+		}
+	}
+	collect(top)
+	return errors.New(strings.Join(causes, "; "))
+}

@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"errors"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+// ErrStale refuses a token that has been claimed already, taken back or ended.
+var ErrStale = errors.New("this attempt no longer counts")
+
+// attempt is a process that is owed, on offer or alive.
+type attempt struct {
+	dag.Attempt
+	instance *instance // nil for a callback whose run is finished
+	claims   []claim
+	reported bool // a try's result was accepted
+	offered  bool // a callback was given to a worker
+}
+
+// Claimed is what a worker needs to know of the attempt that it has claimed.
+type Claimed struct {
+	dag.Attempt
+	Schedule dag.Schedule
+	// Instance and Run are nil for a callback: their records are in the store.
+	Instance *dag.Instance
+	Run      *dag.Run
+}
+
+// Claim starts an attempt, at most once. No user code of the task may run until this is committed.
+func (p *Planner) Claim(token dag.Token, group dag.ProcessGroup) (Claimed, error) {
+	a := p.attempts[token]
+	if a == nil || !a.StartedAt.IsZero() || a.Callback == dag.NoState && a.instance.Token != token {
+		return Claimed{}, ErrStale
+	}
+	a.Group = group
+	p.begin(a)
+	claimed := Claimed{Attempt: a.Attempt, Schedule: p.workflows[a.Key.DagID].def.Schedule}
+	if a.Callback == dag.NoState {
+		instance, run := a.instance.Instance, a.instance.run.Run
+		claimed.Instance, claimed.Run = &instance, &run
+	}
+	return claimed, nil
+}
+
+func (p *Planner) begin(a *attempt) {
+	a.StartedAt = p.now
+	p.changedAttempts.add(a)
+	if in := a.instance; a.Callback == dag.NoState {
+		p.setState(in, dag.Running)
+		in.Try, in.StartedAt, in.EndedAt, in.Error = a.Try, p.now, time.Time{}, ""
+	}
+}
+
+// Holder returns the instance that a claimed attempt may write XComs for.
+// A token is good for that until the attempt exits, so that callbacks can use it.
+func (p *Planner) Holder(token dag.Token) (dag.InstanceKey, error) {
+	a := p.attempts[token]
+	if a == nil || a.StartedAt.IsZero() {
+		return dag.InstanceKey{}, ErrStale
+	}
+	return a.Key, nil
+}
+
+// Finish takes a try's result and returns the state that it leads to. The same
+// report again changes nothing and gets the same answer; one that comes after
+// the try was overruled gets [ErrStale].
+func (p *Planner) Finish(token dag.Token, result dag.Result) (dag.TaskState, error) {
+	a := p.attempts[token]
+	if a != nil && a.reported {
+		return a.Outcome, nil
+	}
+	if a == nil || a.Callback != dag.NoState || a.StartedAt.IsZero() || a.instance.Token != token {
+		return dag.NoState, ErrStale
+	}
+	in := a.instance
+	for _, id := range result.Skip {
+		if other := in.run.byTask[id]; other != nil && !other.State.Finished() && other.State != dag.Running {
+			p.overrule(other, dag.Skipped)
+		}
+	}
+	if result.State == dag.Success || result.State == dag.Skipped {
+		p.setState(in, result.State)
+	} else {
+		p.fail(in, result.Error.Message, !result.NoRetry)
+	}
+	a.reported, a.Outcome, a.Error = true, in.State, in.Error
+	p.changedAttempts.add(a)
+	p.release(a.claims)
+	a.claims = nil
+	return a.Outcome, nil
+}
+
+// Exit notes that an attempt's processes are gone, or never came to be.
+// Without a result the try has failed, unless the stop was planned.
+func (p *Planner) Exit(token dag.Token, exit dag.Exit) {
+	a := p.attempts[token]
+	if a == nil {
+		return
+	}
+	if a.Callback != dag.NoState {
+		p.exitCallback(a, exit)
+		return
+	}
+
+	in := a.instance
+	if in.Token == token {
+		if exit.Planned {
+			in.Try = a.Try - 1
+			p.setState(in, dag.Scheduled)
+		} else {
+			if a.StartedAt.IsZero() {
+				p.begin(a)
+			}
+			p.fail(in, exit.Cause, true)
+			p.oweTaskCallback(in)
+		}
+		a.Outcome, a.Error = in.State, exit.Cause
+	}
+	delete(p.attempts, token)
+	p.tasksAlive--
+	p.release(a.claims)
+	in.attempt = nil
+	p.instancesToCheck.add(in)
+	if !a.StartedAt.IsZero() {
+		a.EndedAt = p.now
+		p.changedAttempts.add(a)
+	}
+}

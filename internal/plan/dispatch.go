@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+// Start offers an attempt to a worker, which must [Planner.Claim] it before it
+// runs the task, and report its [Planner.Exit] whatever happens.
+type Start struct {
+	Token dag.Token
+	Key   dag.InstanceKey
+	Try   int
+	// Callback is the state whose callback to run, or [dag.NoState] for a try.
+	Callback dag.TaskState
+	File     string
+	Queue    string
+	// ReadyAt is when all that the task waited for was done. A load of File
+	// that began earlier may have missed what an upstream task wrote.
+	ReadyAt time.Time
+	// More says that other tasks of the DAG are ready too, and could share a load.
+	More bool
+}
+
+// enqueue puts an instance in line for capacity.
+func (p *Planner) enqueue(in *instance) {
+	if in.State != dag.Scheduled {
+		p.setState(in, dag.Scheduled)
+		in.readyAt = time.Time{}
+	}
+	if in.readyAt.IsZero() {
+		p.arrivals++
+		in.readyAt, in.arrival = p.now, p.arrivals
+	}
+	if in.place.in == nil {
+		p.ready.add(&in.place)
+	}
+}
+
+// unqueue takes an instance out of line, and lets the next behind the same gate have its turn.
+func (p *Planner) unqueue(in *instance) {
+	in.place.leave()
+	if g := in.sentBy; g != nil {
+		in.sentBy = nil
+		p.admitNext(g)
+	}
+}
+
+// dispatch offers ready instances to workers, best first, while there is room.
+func (p *Planner) dispatch() {
+	first := len(p.next.Starts)
+	for p.tasksAlive < p.options.Parallelism && p.ready.Len() > 0 {
+		in := p.ready.first().value
+		if p.held(in.run.workflow).Kind != "" {
+			p.unqueue(in) // it is checked again when the hold ends
+			continue
+		}
+		claims := p.claims(in)
+		if short := firstShort(claims); short != nil {
+			p.unqueue(in)
+			short.gate.hold(in, short.slots)
+			continue
+		}
+		p.offer(in, claims)
+	}
+	for i := range p.next.Starts[first:] {
+		start := &p.next.Starts[first+i]
+		start.More = p.workflows[start.Key.DagID].scheduled > 0
+	}
+}
+
+func firstShort(claims []claim) *claim {
+	if i := slices.IndexFunc(claims, func(c claim) bool { return !c.fits() }); i >= 0 {
+		return &claims[i]
+	}
+	return nil
+}
+
+func (p *Planner) offer(in *instance, claims []claim) {
+	for _, c := range claims {
+		c.gate.used += c.slots
+	}
+	a := &attempt{
+		Attempt:  dag.Attempt{Token: p.options.NewToken(), Key: in.InstanceKey, Try: in.Try + 1},
+		instance: in, claims: claims,
+	}
+	p.attempts[a.Token] = a
+	p.tasksAlive++
+	p.setState(in, dag.Queued)
+	in.attempt, in.Token, in.QueuedAt, in.Operator = a, a.Token, p.now, in.task.Operator
+	p.next.Starts = append(p.next.Starts, Start{
+		Token: a.Token, Key: a.Key, Try: a.Try,
+		File: in.run.workflow.def.File, Queue: in.task.Queue, ReadyAt: in.readyAt,
+	})
+}
+
+// recallQueued takes back a DAG's offers that no worker has claimed.
+func (p *Planner) recallQueued(w *workflow) {
+	for _, r := range w.sortedRuns() {
+		for _, in := range r.instances {
+			if in.State == dag.Queued {
+				p.overrule(in, dag.Scheduled)
+			}
+		}
+	}
+}
+
+// whyNoRoom returns the limit that a scheduled instance waits for.
+func (p *Planner) whyNoRoom(in *instance) Reason {
+	short := firstShort(p.claims(in))
+	if short == nil {
+		return Reason{Kind: Parallelism, Limit: p.options.Parallelism}
+	}
+	reason := Reason{Kind: short.kind, Limit: short.gate.limit, Count: short.slots}
+	if short.kind == PoolFull {
+		reason.Pool = in.task.Pool
+		if !p.pool(reason.Pool).exists {
+			reason.Kind = PoolMissing
+		} else if short.slots > short.gate.limit {
+			reason.Kind = PoolTooSmall
+		}
+	}
+	return reason
+}

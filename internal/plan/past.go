@@ -1,0 +1,155 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+// PastQuestion asks for the latest run of a DAG before a logical date.
+type PastQuestion struct {
+	dag.RunKey
+	Before time.Time
+	// ScheduledOnly leaves manual runs out.
+	ScheduledOnly bool
+	// Tasks are those that depend on the past.
+	Tasks []string
+}
+
+// Past answers a [PastQuestion].
+type Past struct {
+	// Run is nil if there is no earlier run.
+	Run    *dag.Run
+	States map[string]dag.TaskState
+	// Older names those of the question's tasks that Run lacks and an earlier run has.
+	Older []string
+}
+
+type past struct {
+	Past
+	answered bool
+	live     *run // Run, if it was unfinished: its states are newer than States
+}
+
+func (p *Planner) askPast(r *run) {
+	if r.past != nil {
+		return
+	}
+	r.past = &past{}
+	def := r.workflow.def
+	q := PastQuestion{
+		RunKey: r.RunKey, Before: r.LogicalDate,
+		ScheduledOnly: def.Catchup && def.Schedule.Kind != dag.Unscheduled,
+	}
+	for _, t := range def.Tasks {
+		if t.DependsOnPast {
+			q.Tasks = append(q.Tasks, t.ID)
+		}
+	}
+	p.next.PastQuestions = append(p.next.PastQuestions, q)
+}
+
+// AnswerPast lets the tasks that asked go on.
+func (p *Planner) AnswerPast(q PastQuestion, answer Past) {
+	w := p.workflows[q.DagID]
+	r := w.runs[q.RunID]
+	if r == nil || r.past == nil {
+		return
+	}
+	r.forgetPast()
+	r.past = &past{Past: answer, answered: true}
+	if answer.Run != nil {
+		if live := w.runs[answer.Run.RunID]; live != nil {
+			r.past.live = live
+			live.followers = append(live.followers, r)
+		}
+	}
+	p.recheckRun(r)
+}
+
+// forgetPastsAfter makes later runs ask again, since a new run may be their previous one now.
+func (p *Planner) forgetPastsAfter(created *run) {
+	var later []*run
+	for _, r := range created.workflow.runs {
+		if r.past != nil && r.LogicalDate.After(created.LogicalDate) {
+			later = append(later, r)
+		}
+	}
+	slices.SortFunc(later, compareRuns)
+	for _, r := range later {
+		r.forgetPast()
+		p.recheckRun(r)
+	}
+}
+
+func (r *run) forgetPast() {
+	if r.past != nil && r.past.live != nil {
+		live := r.past.live
+		live.followers = slices.DeleteFunc(live.followers, func(follower *run) bool { return follower == r })
+	}
+	r.past = nil
+}
+
+// wakeFollowers checks the instances of later runs that may have waited for this one.
+func (p *Planner) wakeFollowers(finished *instance) {
+	for _, r := range finished.run.followers {
+		wake := func(t *dag.Task) {
+			if in := r.byTask[t.ID]; in != nil && in.task.DependsOnPast {
+				p.instancesToCheck.add(in)
+			}
+		}
+		wake(finished.task)
+		for _, t := range finished.task.Parents {
+			wake(t)
+		}
+	}
+}
+
+func (r *run) waitsForPast() bool {
+	return slices.ContainsFunc(r.instances, func(in *instance) bool {
+		return !in.State.Finished() && in.task.DependsOnPast
+	})
+}
+
+// whyPastHolds applies depends_on_past and wait_for_downstream.
+func (in *instance) whyPastHolds() Reason {
+	t, before := in.task, in.run.past
+	switch {
+	case !t.DependsOnPast || in.run.LogicalDate.IsZero():
+		return Reason{}
+	case before == nil || !before.answered:
+		return Reason{Kind: PastUnknown}
+	case before.Run == nil, in.run.workflow.def.Catchup && before.Run.LogicalDate.Before(t.StartDate):
+		return Reason{}
+	}
+
+	state, present := before.state(t.ID)
+	switch {
+	case !present && t.IgnoreFirstPast && !slices.Contains(before.Older, t.ID):
+		return Reason{}
+	case !present:
+		return Reason{Kind: PastMissing, Run: before.Run.RunID, Task: t.ID}
+	case !passed(state):
+		return Reason{Kind: DependsOnPast, Run: before.Run.RunID, Task: t.ID, State: state}
+	}
+	if t.WaitForDownstream {
+		for _, child := range t.Children {
+			if state, present := before.state(child.ID); present && !passed(state) {
+				return Reason{Kind: WaitForDownstream, Run: before.Run.RunID, Task: child.ID, State: state}
+			}
+		}
+	}
+	return Reason{}
+}
+
+func (p *past) state(taskID string) (state dag.TaskState, present bool) {
+	if p.live == nil {
+		state, present = p.States[taskID]
+	} else if in := p.live.byTask[taskID]; in != nil {
+		state, present = in.State, true
+	}
+	return state, present
+}
+
+func passed(state dag.TaskState) bool { return state == dag.Success || state == dag.Skipped }

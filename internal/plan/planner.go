@@ -1,0 +1,164 @@
+// Package plan decides which runs to create and which tasks to start.
+//
+// A [Planner] does no I/O, reads no clock and starts no goroutine, so the same
+// calls always give the same plans. Its driver repeats three steps: [Planner.Advance]
+// the time, report events through the other methods, and take the [Plan].
+// An event costs in proportion to the tasks that it touches.
+//
+// Commit a plan's changes before acting on its effects. A crash in between
+// leaves a queued task that [Restore] offers again; in the other order it would
+// leave a process that nothing knows about. If the commit fails, throw the
+// planner away and restore another.
+//
+// Whatever waits has a [Reason], which comes from the check that holds it back.
+package plan
+
+import (
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+// Options are the settings that hold for a planner's whole life.
+type Options struct {
+	// Parallelism limits the task processes alive at once, and likewise the callback processes.
+	Parallelism   int
+	MaxRetryDelay time.Duration
+	NewToken      func() dag.Token
+	// Window, if set, replaces the schedule's own choice of runs.
+	Window *Window
+}
+
+// Window confines scheduled runs to a range of logical dates, both ends
+// included, and creates all of them whatever catchup says. The zero Window holds no runs.
+type Window struct{ From, To time.Time }
+
+// Mode says how much a planner may start.
+type Mode int
+
+// The modes.
+const (
+	Active   Mode = iota
+	Draining      // starts callbacks, and nothing else
+	Halted        // starts nothing
+)
+
+// Plan is what has been decided since the previous one.
+type Plan struct {
+	Changes
+
+	Starts []Start
+	Stops  []dag.Token
+
+	// Answer these from records that include Changes, then plan again.
+	PastQuestions []PastQuestion
+	DateQuestions []DateQuestion
+}
+
+// Changes are records to write, each replacing the one with its key.
+type Changes struct {
+	Statuses  []Status
+	Runs      []dag.Run
+	Instances []dag.Instance
+	Attempts  []dag.Attempt
+}
+
+// Planner holds the DAGs and their unfinished runs.
+type Planner struct {
+	options Options
+	mode    Mode
+	now     time.Time
+
+	lastTrigger time.Time
+
+	workflows map[string]*workflow
+	pools     map[string]*pool
+	attempts  map[dag.Token]*attempt
+
+	ready       *queue[*instance] // scheduled, and not known to be behind a gate
+	arrivals    int
+	tasksAlive  int
+	callbacks   []*attempt // not yet offered to a worker, oldest first
+	calling     int        // callbacks on offer or running
+	runTimers   *queue[timer]
+	clockTimers *queue[timer]
+
+	// What an event may have changed the answer for.
+	workflowsToCheck set[*workflow]
+	runsToCheck      set[*run]
+	instancesToCheck set[*instance]
+
+	changedWorkflows set[*workflow]
+	changedRuns      set[*run]
+	changedInstances set[*instance]
+	changedAttempts  set[*attempt]
+	next             Plan
+}
+
+// Advance moves the planner's time on. Time never goes back for it.
+func (p *Planner) Advance(now time.Time) {
+	if now = now.UTC().Truncate(time.Microsecond); now.After(p.now) {
+		p.now = now
+	}
+}
+
+// Mode returns the current mode.
+func (p *Planner) Mode() Mode { return p.mode }
+
+// SetMode drains, halts or resumes the planner.
+func (p *Planner) SetMode(mode Mode) {
+	p.mode = mode
+	for _, w := range p.sortedWorkflows() {
+		if mode != Active {
+			p.recallQueued(w)
+		}
+		p.recheck(w)
+	}
+}
+
+// Plan works out all that follows from the events so far.
+func (p *Planner) Plan() Plan {
+	p.fireTimers()
+	p.settle()
+	p.dispatch()
+	p.offerCallbacks()
+
+	plan := p.next
+	p.next = Plan{}
+	for w := range p.changedWorkflows.drain {
+		plan.Statuses = append(plan.Statuses, w.Status)
+	}
+	for r := range p.changedRuns.drain {
+		plan.Runs = append(plan.Runs, r.Run)
+	}
+	for in := range p.changedInstances.drain {
+		plan.Instances = append(plan.Instances, in.Instance)
+	}
+	for a := range p.changedAttempts.drain {
+		plan.Attempts = append(plan.Attempts, a.Attempt)
+	}
+	return plan
+}
+
+// settle checks until nothing is left to check. Instances go before runs,
+// since a run is stuck only if none of its instances has a check to come.
+func (p *Planner) settle() {
+	for {
+		for in := range p.instancesToCheck.drain {
+			p.checkInstance(in)
+		}
+		if r, ok := p.runsToCheck.take(); ok {
+			p.checkRun(r)
+		} else if w, ok := p.workflowsToCheck.take(); ok {
+			p.checkWorkflow(w)
+		} else {
+			return
+		}
+	}
+}
+
+// Alive counts the attempts and callbacks that have been offered and have not exited.
+func (p *Planner) Alive() int { return p.tasksAlive + p.calling }
+
+// Idle reports whether nothing more will happen, other than on a schedule or at someone's request.
+func (p *Planner) Idle() bool { return p.Alive() == 0 && p.runTimers.Len() == 0 }

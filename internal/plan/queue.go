@@ -1,0 +1,89 @@
+package plan
+
+import "container/heap"
+
+// queue is a priority queue whose entries can leave from the middle.
+type queue[T any] struct {
+	entries []*entry[T]
+	before  func(a, b T) bool
+}
+
+// entry is a place in at most one queue. Its owner embeds it.
+type entry[T any] struct {
+	value T
+	in    *queue[T]
+	index int
+}
+
+func (q *queue[T]) add(e *entry[T]) {
+	e.leave()
+	heap.Push(q, e)
+}
+
+// first returns the entry that is before all others, or nil.
+func (q *queue[T]) first() *entry[T] {
+	if len(q.entries) == 0 {
+		return nil
+	}
+	return q.entries[0]
+}
+
+func (e *entry[T]) leave() {
+	if e.in != nil {
+		heap.Remove(e.in, e.index)
+	}
+}
+
+func (q *queue[T]) Len() int           { return len(q.entries) }
+func (q *queue[T]) Less(i, j int) bool { return q.before(q.entries[i].value, q.entries[j].value) }
+
+func (q *queue[T]) Swap(i, j int) {
+	q.entries[i], q.entries[j] = q.entries[j], q.entries[i]
+	q.entries[i].index, q.entries[j].index = i, j
+}
+
+func (q *queue[T]) Push(x any) {
+	e := x.(*entry[T])
+	e.in, e.index = q, len(q.entries)
+	q.entries = append(q.entries, e)
+}
+
+func (q *queue[T]) Pop() any {
+	last := len(q.entries) - 1
+	e := q.entries[last]
+	q.entries[last], q.entries, e.in = nil, q.entries[:last], nil
+	return e
+}
+
+// set hands its members back in the order of their arrival, which keeps plans repeatable.
+type set[T comparable] struct {
+	order   []T
+	members map[T]struct{}
+}
+
+func (s *set[T]) add(member T) {
+	if _, ok := s.members[member]; ok {
+		return
+	}
+	if s.members == nil {
+		s.members = map[T]struct{}{}
+	}
+	s.members[member] = struct{}{}
+	s.order = append(s.order, member)
+}
+
+func (s *set[T]) take() (member T, ok bool) {
+	if len(s.order) == 0 {
+		return member, false
+	}
+	member, s.order[0] = s.order[0], member
+	s.order = s.order[1:]
+	delete(s.members, member)
+	return member, true
+}
+
+// drain takes every member, those added meanwhile too.
+func (s *set[T]) drain(yield func(T) bool) {
+	for member, ok := s.take(); ok && yield(member); member, ok = s.take() {
+	}
+}

@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+// Reason says why something waits. The zero Reason means that it does not.
+// Which fields are set depends on Kind.
+type Reason struct {
+	Kind  ReasonKind      `json:"kind"`
+	Until time.Time       `json:"until,omitzero"`
+	Limit int             `json:"limit,omitzero"`
+	Count int             `json:"count,omitzero"` // unfinished parents, or slots needed
+	Pool  string          `json:"pool,omitzero"`
+	Rule  dag.TriggerRule `json:"rule,omitzero"`
+	// Run, Task and State are of the instance that is waited for.
+	Run   string        `json:"run_id,omitzero"`
+	Task  string        `json:"task_id,omitzero"`
+	State dag.TaskState `json:"state,omitzero"`
+}
+
+// ReasonKind is a way of waiting.
+type ReasonKind string
+
+// The ways of waiting.
+const (
+	NotLoaded          ReasonKind = "not_loaded"
+	Paused             ReasonKind = "paused"
+	Drained            ReasonKind = "draining"
+	NothingScheduled   ReasonKind = "nothing_scheduled"
+	NotDue             ReasonKind = "not_due"
+	MaxActiveRuns      ReasonKind = "max_active_runs"
+	RunEnded           ReasonKind = "run_ended"
+	Upstream           ReasonKind = "upstream"
+	PastUnknown        ReasonKind = "past_unknown"
+	PastMissing        ReasonKind = "past_missing"
+	DependsOnPast      ReasonKind = "depends_on_past"
+	WaitForDownstream  ReasonKind = "wait_for_downstream"
+	RetryDelay         ReasonKind = "retry_delay"
+	PreviousTry        ReasonKind = "previous_try"
+	PoolMissing        ReasonKind = "pool_missing"
+	PoolTooSmall       ReasonKind = "pool_too_small"
+	PoolFull           ReasonKind = "pool_full"
+	MaxActiveTasks     ReasonKind = "max_active_tasks"
+	MaxActiveInstances ReasonKind = "max_active_tis_per_dag"
+	Parallelism        ReasonKind = "parallelism"
+	Starting           ReasonKind = "starting"
+)
+
+func (r Reason) String() string {
+	state := cmp.Or(string(r.State), "not started")
+	switch r.Kind {
+	case NotLoaded:
+		return "the DAG is not loaded"
+	case Paused:
+		return "the DAG is paused"
+	case Drained:
+		return "the server is draining or stopped"
+	case NothingScheduled:
+		return "the schedule has no further run"
+	case NotDue:
+		return "not due until " + r.Until.Format(time.RFC3339)
+	case RunEnded:
+		return "the run has ended"
+	case Upstream:
+		return fmt.Sprintf("trigger rule %s is undecided, with %d upstream unfinished", r.Rule, r.Count)
+	case PastUnknown:
+		return "looking up the previous run"
+	case PastMissing:
+		return fmt.Sprintf("depends_on_past, and run %s has no task %s", r.Run, r.Task)
+	case DependsOnPast, WaitForDownstream:
+		return fmt.Sprintf("%s, and in run %s task %s is %s", r.Kind, r.Run, r.Task, state)
+	case RetryDelay:
+		return "retries at " + r.Until.Format(time.RFC3339)
+	case PreviousTry:
+		return "the previous try or its callback is still running"
+	case PoolMissing:
+		return fmt.Sprintf("pool %q does not exist; create it with: baram pools set", r.Pool)
+	case PoolTooSmall:
+		return fmt.Sprintf("needs pool_slots=%d, but pool %q has %d in all", r.Count, r.Pool, r.Limit)
+	case PoolFull:
+		return fmt.Sprintf("pool %q is full", r.Pool)
+	case MaxActiveRuns, MaxActiveTasks, MaxActiveInstances, Parallelism:
+		return fmt.Sprintf("%s=%d is taken", r.Kind, r.Limit)
+	case Starting:
+		return "a worker is loading the DAG file"
+	}
+	return string(r.Kind)
+}
+
+// Why returns what an instance of an unfinished run waits for.
+func (p *Planner) Why(key dag.InstanceKey) Reason {
+	in := p.find(key)
+	switch {
+	case in == nil || in.State.Finished() || in.State == dag.Running:
+		return Reason{}
+	case in.State == dag.Queued:
+		return Reason{Kind: Starting}
+	}
+	if _, reason := p.judge(in); reason.Kind != "" {
+		return reason
+	}
+	return p.whyNoRoom(in)
+}
+
+// WhyRun returns what a queued run waits for.
+func (p *Planner) WhyRun(key dag.RunKey) Reason {
+	if w := p.workflows[key.DagID]; w != nil {
+		if r := w.runs[key.RunID]; r != nil && r.State == dag.RunQueued {
+			return p.whyQueued(r)
+		}
+	}
+	return Reason{}
+}
+
+// WhyDAG returns what a DAG's next scheduled run waits for.
+func (p *Planner) WhyDAG(dagID string) Reason {
+	if w := p.workflows[dagID]; w != nil {
+		return p.whyNoRun(w)
+	}
+	return Reason{Kind: NotLoaded}
+}

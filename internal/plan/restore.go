@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/timetable"
+)
+
+// Snapshot is the stored state that a planner starts from.
+type Snapshot struct {
+	Pools       []dag.Pool
+	Statuses    []Status
+	Definitions map[string]Definition // by DAG id
+	Runs        []dag.Run             // unfinished
+	Instances   []dag.Instance        // of Runs
+	Attempts    []dag.Attempt         // not ended
+}
+
+// Restore makes a planner. Its DAGs wait for [Planner.Define] or [Planner.Confirm].
+//
+// Attempts that had started count as alive until their [Planner.Exit] is
+// reported. Offers that nobody claimed are void, and are made again.
+func Restore(snapshot Snapshot, options Options, mode Mode, now time.Time) (*Planner, error) {
+	p := &Planner{
+		options: options, mode: mode,
+		workflows: map[string]*workflow{}, pools: map[string]*pool{}, attempts: map[dag.Token]*attempt{},
+		ready: &queue[*instance]{before: goesFirst}, runTimers: newTimers(), clockTimers: newTimers(),
+	}
+	p.Advance(now)
+	for _, pool := range snapshot.Pools {
+		p.SetPool(pool)
+	}
+	for _, status := range snapshot.Statuses {
+		p.addWorkflow(status)
+	}
+	for _, record := range snapshot.Runs {
+		p.workflows[record.DagID].addRun(record)
+	}
+	for _, record := range snapshot.Instances {
+		in := p.workflows[record.DagID].runs[record.RunID].addInstance(record)
+		if in.State == dag.Queued {
+			p.setState(in, dag.Scheduled)
+		}
+	}
+	for _, w := range p.sortedWorkflows() {
+		def := snapshot.Definitions[w.DagID]
+		table, err := timetable.New(def.Schedule)
+		if err != nil {
+			return nil, fmt.Errorf("restore DAG %q: %w", w.DagID, err)
+		}
+		p.adopt(w, def, table)
+	}
+	for _, record := range snapshot.Attempts {
+		p.restoreAttempt(record)
+	}
+	return p, nil
+}
+
+func (p *Planner) restoreAttempt(record dag.Attempt) {
+	if record.Callback != dag.NoState {
+		if a := p.addCallback(record); !a.StartedAt.IsZero() {
+			p.callbacks = p.callbacks[:len(p.callbacks)-1]
+			a.offered = true
+			p.calling++
+		}
+		return
+	}
+
+	in := p.find(record.Key)
+	if in == nil {
+		// Its run finished while it was running callbacks, or being stopped.
+		finished := &run{Run: dag.Run{State: dag.RunFailed}, workflow: p.workflows[record.Key.DagID], byTask: map[string]*instance{}}
+		in = finished.addInstance(dag.Instance{InstanceKey: record.Key, State: dag.Failed})
+	}
+	a := &attempt{Attempt: record, instance: in, reported: record.Outcome != dag.NoState}
+	if in.Token == a.Token {
+		a.claims = p.claims(in)
+		for _, c := range a.claims {
+			c.gate.used += c.slots
+		}
+	} else if !a.reported {
+		p.next.Stops = append(p.next.Stops, a.Token)
+	}
+	in.attempt, p.attempts[a.Token] = a, a
+	p.tasksAlive++
+}
+
+func (p *Planner) find(key dag.InstanceKey) *instance {
+	if w := p.workflows[key.DagID]; w != nil && w.runs[key.RunID] != nil {
+		return w.runs[key.RunID].byTask[key.TaskID]
+	}
+	return nil
+}

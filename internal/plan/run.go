@@ -1,0 +1,192 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+// run is an unfinished run with its instances.
+type run struct {
+	dag.Run
+	workflow *workflow
+
+	instances  []*instance
+	byTask     map[string]*instance
+	unfinished int
+	moving     int // instances that will change state without another's help
+
+	past      *past // nil until some task needs it
+	followers []*run
+
+	active  gate
+	timeout entry[timer]
+}
+
+// date orders runs, and is the earliest time at which one may start.
+func (r *run) date() time.Time { return cmp.Or(r.LogicalDate, r.RunAfter) }
+
+func compareRuns(a, b *run) int {
+	return cmp.Or(a.date().Compare(b.date()), cmp.Compare(a.RunID, b.RunID))
+}
+
+func (p *Planner) createRun(w *workflow, record dag.Run) *run {
+	record.State, record.QueuedAt = dag.RunQueued, p.now
+	r := w.addRun(record)
+	p.bind(r)
+	p.forgetPastsAfter(r)
+	p.workflowsToCheck.add(w)
+	return r
+}
+
+func (w *workflow) addRun(record dag.Run) *run {
+	r := &run{Run: record, workflow: w, byTask: map[string]*instance{}}
+	w.runs[r.RunID] = r
+	if r.State == dag.RunRunning {
+		w.running++
+	} else {
+		at, _ := slices.BinarySearchFunc(w.waiting, r, compareRuns)
+		w.waiting = slices.Insert(w.waiting, at, r)
+	}
+	return r
+}
+
+// bind makes a run follow its DAG's current definition.
+func (p *Planner) bind(r *run) {
+	def := r.workflow.def
+	if r.Version != r.workflow.version {
+		r.Version = r.workflow.version
+		p.changedRuns.add(r)
+	}
+	for _, t := range def.Tasks {
+		if r.byTask[t.ID] == nil && t.Covers(r.LogicalDate) {
+			key := dag.InstanceKey{RunKey: r.RunKey, TaskID: t.ID, MapIndex: dag.Unmapped}
+			p.changedInstances.add(r.addInstance(dag.Instance{InstanceKey: key, Operator: t.Operator}))
+		}
+	}
+	for _, in := range r.instances {
+		p.unqueue(in)
+		if t := def.Task(in.TaskID); t != nil {
+			in.task = t
+		} else {
+			// A try that is running may finish, but it has no relatives left to tell.
+			orphan := *in.task
+			orphan.Parents, orphan.Children = nil, nil
+			in.task = &orphan
+		}
+	}
+	for _, in := range r.instances {
+		in.parents = tally{all: len(in.task.Parents)}
+		for _, t := range in.task.Parents {
+			if parent := r.byTask[t.ID]; parent != nil {
+				in.parents.count(parent.State, 1)
+			}
+		}
+	}
+	for _, in := range r.instances {
+		switch defined := def.Task(in.TaskID) != nil; {
+		case defined && in.State == dag.Removed:
+			p.setState(in, dag.NoState)
+		case !defined && !in.State.Finished() && in.State != dag.Running:
+			p.overrule(in, dag.Removed)
+		}
+	}
+}
+
+// whyQueued returns what keeps a queued run from starting.
+func (p *Planner) whyQueued(r *run) Reason {
+	w := r.workflow
+	if reason := p.held(w); reason.Kind != "" {
+		return reason
+	}
+	switch {
+	case r.date().After(p.now):
+		return Reason{Kind: NotDue, Until: r.date()}
+	case w.running >= w.def.MaxActiveRuns:
+		return Reason{Kind: MaxActiveRuns, Limit: w.def.MaxActiveRuns}
+	}
+	return Reason{}
+}
+
+func (p *Planner) startRun(r *run) {
+	w := r.workflow
+	w.waiting = slices.Delete(w.waiting, 0, 1)
+	w.running++
+	r.State, r.StartedAt = dag.RunRunning, p.now
+	p.changedRuns.add(r)
+	p.recheckRun(r)
+}
+
+func (p *Planner) recheckRun(r *run) {
+	p.runsToCheck.add(r)
+	for _, in := range r.instances {
+		if !in.State.Finished() {
+			p.instancesToCheck.add(in)
+		}
+	}
+}
+
+// checkRun finishes a run that is done, out of time or deadlocked.
+func (p *Planner) checkRun(r *run) {
+	if r.State != dag.RunRunning {
+		return
+	}
+	timeout := time.Duration(r.workflow.def.RunTimeout)
+	switch deadline := r.StartedAt.Add(timeout); {
+	case r.unfinished == 0:
+		p.finishRun(r, r.verdict())
+	case p.held(r.workflow).Kind != "":
+	case timeout > 0 && !deadline.After(p.now):
+		for _, in := range r.instances {
+			if in.State != dag.NoState && !in.State.Finished() {
+				p.overrule(in, dag.Skipped)
+			}
+		}
+		p.finishRun(r, dag.EndedTimedOut)
+	case r.moving == 0 && !r.waitsForPast():
+		p.finishRun(r, dag.EndedDeadlocked)
+	case timeout > 0:
+		setTimer(p.runTimers, &r.timeout, deadline, func() { p.runsToCheck.add(r) })
+	default:
+		r.timeout.leave()
+	}
+}
+
+// verdict judges a run by its leaves alone, as Airflow does. With fail_fast
+// the leaves were skipped because of the failure, so any task counts.
+func (r *run) verdict() dag.Ending {
+	def := r.workflow.def
+	for _, in := range r.instances {
+		t := def.Task(in.TaskID)
+		if t != nil && (len(t.Children) == 0 || def.FailFast) && (in.State == dag.Failed || in.State == dag.UpstreamFailed) {
+			return dag.EndedTaskFailure
+		}
+	}
+	return dag.EndedWell
+}
+
+func (p *Planner) finishRun(r *run, ending dag.Ending) {
+	w := r.workflow
+	r.Ending, r.EndedAt = ending, p.now
+	key := dag.InstanceKey{RunKey: r.RunKey, MapIndex: dag.Unmapped}
+	if ending == dag.EndedWell {
+		r.State = dag.RunSuccess
+		w.FailedInARow = 0
+		p.oweCallback(w.def.Callbacks, dag.Attempt{Key: key, Callback: dag.Success})
+	} else {
+		r.State = dag.RunFailed
+		w.FailedInARow++
+		w.Paused = w.Paused || w.def.MaxFailedInARow > 0 && w.FailedInARow >= w.def.MaxFailedInARow
+		p.oweCallback(w.def.Callbacks, dag.Attempt{Key: key, Callback: dag.Failed})
+	}
+
+	delete(w.runs, r.RunID)
+	w.running--
+	r.timeout.leave()
+	r.forgetPast()
+	p.changedRuns.add(r)
+	p.changedWorkflows.add(w)
+	p.workflowsToCheck.add(w)
+}

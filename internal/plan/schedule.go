@@ -1,0 +1,120 @@
+package plan
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/timetable"
+)
+
+// DateQuestion asks whether a run with this id or this logical date exists.
+// A manual run takes the place of the scheduled one for its date.
+type DateQuestion struct {
+	dag.RunKey
+	LogicalDate time.Time
+}
+
+// checkWorkflow starts the queued runs that may start, and asks about the scheduled run that is due.
+func (p *Planner) checkWorkflow(w *workflow) {
+	for len(w.waiting) > 0 && p.whyQueued(w.waiting[0]).Kind == "" {
+		p.startRun(w.waiting[0])
+	}
+
+	w.upcoming = p.freshUpcoming(w)
+	reason := p.whyNoRun(w)
+	if reason.Kind == "" && !w.asking {
+		w.asking = true
+		p.next.DateQuestions = append(p.next.DateQuestions, w.dateQuestion())
+	}
+
+	wakeAt := reason.Until
+	if len(w.waiting) > 0 {
+		if until := p.whyQueued(w.waiting[0]).Until; !until.IsZero() && (wakeAt.IsZero() || until.Before(wakeAt)) {
+			wakeAt = until
+		}
+	}
+	if w.wakeTimer.leave(); !wakeAt.IsZero() {
+		setTimer(p.clockTimers, &w.wakeTimer, wakeAt, func() { p.workflowsToCheck.add(w) })
+	}
+}
+
+func (w *workflow) dateQuestion() DateQuestion {
+	key := dag.RunKey{DagID: w.DagID, RunID: dag.RunID(dag.ScheduledRun, w.upcoming.LogicalDate)}
+	if w.def.Dialect == dag.Airflow3 {
+		key.RunID = dag.RunID(dag.ScheduledRun, w.upcoming.RunAfter)
+	}
+	return DateQuestion{key, w.upcoming.LogicalDate}
+}
+
+// whyNoRun returns what keeps the next scheduled run from being created.
+func (p *Planner) whyNoRun(w *workflow) Reason {
+	if reason := p.held(w); reason.Kind != "" {
+		return reason
+	}
+	switch {
+	case w.upcoming == nil:
+		return Reason{Kind: NothingScheduled}
+	case w.upcoming.RunAfter.After(p.now):
+		return Reason{Kind: NotDue, Until: w.upcoming.RunAfter}
+	case len(w.runs) >= w.def.MaxActiveRuns:
+		return Reason{Kind: MaxActiveRuns, Limit: w.def.MaxActiveRuns}
+	}
+	return Reason{}
+}
+
+// AnswerDate creates the run that q asked about, unless its place is taken.
+func (p *Planner) AnswerDate(q DateQuestion, taken bool) {
+	w := p.workflows[q.DagID]
+	w.asking = false
+	p.workflowsToCheck.add(w)
+	if p.whyNoRun(w).Kind != "" || w.dateQuestion().RunKey != q.RunKey {
+		return
+	}
+	if !taken {
+		p.createRun(w, dag.Run{
+			RunKey: q.RunKey, Type: dag.ScheduledRun,
+			LogicalDate: w.upcoming.LogicalDate, Interval: w.upcoming.Interval, RunAfter: w.upcoming.RunAfter,
+		})
+	}
+	w.Position = w.upcoming.Interval
+	p.changedWorkflows.add(w)
+	p.planUpcoming(w)
+}
+
+func (p *Planner) planUpcoming(w *workflow) { w.upcoming = p.runAfter(w, w.Position, w.def.Catchup) }
+
+// freshUpcoming is the planned run, unless a DAG that does not catch up has
+// since missed it. Planning afresh every time would never reach a run that is
+// defined as "the next one from now".
+func (p *Planner) freshUpcoming(w *workflow) *timetable.Run {
+	if w.upcoming == nil || w.upcoming.RunAfter.After(p.now) || w.def.Catchup && w.def.Schedule.Kind != dag.Continuous {
+		return w.upcoming
+	}
+	if following := p.runAfter(w, w.upcoming.Interval, true); following == nil || following.RunAfter.After(p.now) {
+		return w.upcoming
+	}
+	return p.runAfter(w, w.Position, false)
+}
+
+func (p *Planner) runAfter(w *workflow, last dag.Interval, catchup bool) *timetable.Run {
+	bounds := timetable.Bounds{Earliest: w.def.Earliest(), Latest: w.def.Latest(), Catchup: catchup}
+	window := p.options.Window
+	var next timetable.Run
+	var ok bool
+	if window != nil && last.Start.IsZero() {
+		next, ok = w.timetable.First(window.From, bounds, p.now)
+	} else {
+		bounds.Catchup = catchup || window != nil
+		next, ok = w.timetable.Next(last, bounds, p.now)
+	}
+	if !ok || window != nil && next.LogicalDate.After(window.To) {
+		return nil
+	}
+	return &next
+}
+
+func sameSchedule(a, b *dag.DAG) bool {
+	return reflect.DeepEqual(a.Schedule, b.Schedule) && a.Catchup == b.Catchup &&
+		a.Earliest().Equal(b.Earliest()) && a.Latest().Equal(b.Latest())
+}

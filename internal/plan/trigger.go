@@ -1,0 +1,84 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+// Trigger asks for a manual run. All but DagID is optional.
+type Trigger struct {
+	DagID       string          `json:"dag_id"`
+	RunID       string          `json:"run_id,omitzero"`
+	LogicalDate time.Time       `json:"logical_date,omitzero"`
+	Conf        json.RawMessage `json:"conf,omitzero"`
+	// WholeSeconds drops the fraction from a date that is taken from the clock.
+	WholeSeconds bool `json:"whole_seconds,omitzero"`
+}
+
+var runIDPattern = regexp.MustCompile(`^[A-Za-z0-9_.~:+-]{1,250}$`)
+
+// Draft returns the run that t asks for, without creating it. The caller
+// checks that no finished run has its id or date, then calls [Planner.Create].
+func (p *Planner) Draft(t Trigger) (dag.Run, error) {
+	w, err := p.workflow(t.DagID)
+	if err != nil {
+		return dag.Run{}, err
+	}
+	if w.Withdrawn {
+		return dag.Run{}, fmt.Errorf("DAG %q is not loaded: %s is gone, fails to import or no longer defines it\n"+
+			"See: baram dags list-import-errors", t.DagID, w.def.File)
+	}
+	if t.RunID != "" && (!runIDPattern.MatchString(t.RunID) || strings.HasPrefix(t.RunID, string(dag.ScheduledRun)+"__")) {
+		return dag.Run{}, fmt.Errorf("%q cannot be a run id: use up to 250 letters, digits and _.~:+-, "+
+			"and do not start with scheduled__", t.RunID)
+	}
+
+	// Triggers that arrive together still get different dates.
+	if p.lastTrigger = p.lastTrigger.Add(time.Microsecond); p.now.After(p.lastTrigger) {
+		p.lastTrigger = p.now
+	}
+	r := dag.Run{Type: dag.ManualRun, LogicalDate: t.LogicalDate.UTC().Truncate(time.Microsecond), RunAfter: p.lastTrigger, Conf: t.Conf}
+	if t.WholeSeconds {
+		r.RunAfter = r.RunAfter.Truncate(time.Second)
+	}
+	named := r.RunAfter
+	if w.def.Dialect == dag.Airflow2 {
+		r.LogicalDate = cmp.Or(r.LogicalDate, r.RunAfter)
+		named = r.LogicalDate
+	}
+	r.RunKey = dag.RunKey{DagID: t.DagID, RunID: cmp.Or(t.RunID, dag.RunID(dag.ManualRun, named))}
+	if r.LogicalDate.IsZero() {
+		return r, nil
+	}
+	if start := w.def.Earliest(); r.LogicalDate.Before(start) {
+		return dag.Run{}, fmt.Errorf("%s is before the start_date of DAG %q, %s, so the run would have no tasks; "+
+			"give a later date", r.LogicalDate.Format(time.RFC3339), t.DagID, start.UTC().Format(time.RFC3339))
+	}
+	r.Interval = w.timetable.Manual(r.LogicalDate)
+	return r, nil
+}
+
+// Create queues a run from [Planner.Draft].
+func (p *Planner) Create(draft dag.Run) (dag.Run, error) {
+	w := p.workflows[draft.DagID]
+	for _, other := range w.runs {
+		if other.RunID == draft.RunID || !draft.LogicalDate.IsZero() && other.LogicalDate.Equal(draft.LogicalDate) {
+			return dag.Run{}, &DuplicateRunError{other.Run}
+		}
+	}
+	return p.createRun(w, draft).Run, nil
+}
+
+// DuplicateRunError says that a run already has the id or the logical date that was asked for.
+type DuplicateRunError struct{ Existing dag.Run }
+
+func (e *DuplicateRunError) Error() string {
+	return fmt.Sprintf("DAG %q already has the run %s with that id or logical date; choose another",
+		e.Existing.DagID, e.Existing.RunID)
+}

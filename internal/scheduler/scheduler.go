@@ -1,0 +1,297 @@
+// Package scheduler is the loop around the planner: take events, plan, commit, act.
+//
+// It never polls. It wakes for a request or for the planner's next timer, puts
+// all that is waiting into one transaction, and only once that is durable starts
+// tasks and answers callers. The planner is a cache of the store: after a failed
+// commit it is thrown away, with its effects, and restored as at start-up.
+package scheduler
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/store"
+)
+
+var (
+	// ErrUnavailable says that a request may or may not have taken effect, and can be repeated.
+	ErrUnavailable = errors.New("the scheduler cannot record changes")
+	// ErrStopped says that the loop has ended.
+	ErrStopped = errors.New("the scheduler has stopped")
+)
+
+const (
+	maxBatch = 1024
+	// maxRounds of questions go into one commit, so that a long catch-up lets requests in.
+	maxRounds = 64
+	// maxSleep bounds the harm of a clock that jumps or a machine that sleeps, which timers do not notice.
+	maxSleep     = 30 * time.Second
+	restorePause = time.Second
+)
+
+// Worker carries out attempts. Neither method may block.
+type Worker interface {
+	Start(plan.Start)
+	Stop(dag.Token)
+}
+
+// Options configure a scheduler.
+type Options struct {
+	Plan plan.Options
+	Mode plan.Mode
+	Log  *slog.Logger
+	// Observe, if set, is told of each commit, on the loop's goroutine.
+	Observe func(plan.Changes)
+}
+
+// Scheduler owns a planner and the right to write to a store.
+type Scheduler struct {
+	options  Options
+	store    *store.Store
+	requests chan *request
+	stopped  chan struct{}
+	failure  atomic.Pointer[error]
+
+	// Only the loop touches these.
+	planner   *plan.Planner
+	confirmed map[string]bool // DAGs defined since start-up
+	watchers  []watcher
+}
+
+type request struct {
+	do   func(*plan.Planner, *store.Tx) error
+	err  error
+	done chan struct{}
+}
+
+type watcher struct {
+	ctx   context.Context
+	holds func(*plan.Planner) bool
+	done  chan struct{}
+}
+
+// New restores a scheduler from the store.
+func New(ctx context.Context, s *store.Store, options Options) (*Scheduler, error) {
+	options.Plan.NewToken = func() dag.Token { return dag.Token(rand.Text()) }
+	scheduler := &Scheduler{
+		options: options, store: s, confirmed: map[string]bool{},
+		requests: make(chan *request, maxBatch), stopped: make(chan struct{}),
+	}
+	return scheduler, scheduler.restore(ctx, options.Mode)
+}
+
+func (s *Scheduler) restore(ctx context.Context, mode plan.Mode) error {
+	snapshot, err := s.store.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	planner, err := plan.Restore(snapshot, s.options.Plan, mode, time.Now())
+	if err != nil {
+		return err
+	}
+	for _, status := range snapshot.Statuses {
+		if s.confirmed[status.DagID] && !status.Withdrawn {
+			planner.Confirm(status.DagID)
+		}
+	}
+	s.planner = planner
+	return nil
+}
+
+// Do runs do on the loop, and returns once all that follows from it is
+// committed. If do returns an error it must have changed nothing.
+func (s *Scheduler) Do(ctx context.Context, do func(*plan.Planner, *store.Tx) error) error {
+	r := &request{do: do, done: make(chan struct{})}
+	select {
+	case s.requests <- r:
+	case <-s.stopped:
+		return ErrStopped
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	// Not cancellable from here on: do shares the caller's variables.
+	select {
+	case <-r.done:
+		return r.err
+	case <-s.stopped:
+	}
+	select {
+	case <-r.done:
+		return r.err
+	default:
+		return ErrStopped
+	}
+}
+
+// Await returns once holds is true of the committed state.
+func (s *Scheduler) Await(ctx context.Context, holds func(*plan.Planner) bool) error {
+	w := watcher{ctx, holds, make(chan struct{})}
+	err := s.Do(ctx, func(*plan.Planner, *store.Tx) error {
+		s.watchers = append(s.watchers, w)
+		return nil
+	})
+	if err != nil && !errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	select {
+	case <-w.done:
+		return nil
+	case <-s.stopped:
+		return ErrStopped
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// SetMode changes what the planner may start. The mode is not stored, so this works while the store does not.
+func (s *Scheduler) SetMode(ctx context.Context, mode plan.Mode) error {
+	err := s.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
+		p.SetMode(mode)
+		return nil
+	})
+	if errors.Is(err, ErrUnavailable) {
+		return nil
+	}
+	return err
+}
+
+// Failure is why the latest commit failed, or nil.
+func (s *Scheduler) Failure() error {
+	if err := s.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Run is the loop. It returns when ctx ends.
+func (s *Scheduler) Run(ctx context.Context, worker Worker) {
+	defer close(s.stopped)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		var batch []*request
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		case r := <-s.requests:
+			batch = append(batch, r)
+		}
+		for len(batch) < maxBatch && len(s.requests) > 0 {
+			batch = append(batch, <-s.requests)
+		}
+
+		settled, err := s.step(ctx, batch, worker)
+		for _, r := range batch {
+			if err != nil {
+				r.err = fmt.Errorf("%w: %w", ErrUnavailable, err)
+			}
+			close(r.done)
+		}
+		switch wakeAt := s.planner.WakeAt(); {
+		case err != nil:
+			s.recover(ctx, err)
+			timer.Reset(0)
+		case !settled:
+			timer.Reset(0)
+		case wakeAt.IsZero():
+			timer.Stop()
+		default:
+			timer.Reset(min(time.Until(wakeAt), maxSleep))
+		}
+	}
+}
+
+// step applies a batch and commits it. It is not settled if planning stopped with more to do.
+func (s *Scheduler) step(ctx context.Context, batch []*request, worker Worker) (settled bool, err error) {
+	ctx = context.WithoutCancel(ctx)
+	tx := s.store.Begin(ctx)
+	s.planner.Advance(time.Now())
+	for _, r := range batch {
+		r.err = r.do(s.planner, tx)
+	}
+	var plans []plan.Plan
+	for !settled && len(plans) < maxRounds {
+		next := s.planner.Plan()
+		tx.Save(next.Changes)
+		plans = append(plans, next)
+		if settled = len(next.DateQuestions)+len(next.PastQuestions) == 0; !settled {
+			tx.Fail(s.answer(ctx, tx, next))
+		}
+	}
+	if err := tx.Commit(); err != nil {
+		return false, err
+	}
+	if s.failure.Load() != nil && tx.Wrote() {
+		s.failure.Store(nil)
+		s.options.Log.Info("the database takes writes again")
+	}
+
+	for _, next := range plans {
+		for _, start := range next.Starts {
+			worker.Start(start)
+		}
+		for _, token := range next.Stops {
+			worker.Stop(token)
+		}
+		if s.options.Observe != nil {
+			s.options.Observe(next.Changes)
+		}
+	}
+	if settled {
+		s.watchers = slices.DeleteFunc(s.watchers, s.satisfy)
+	}
+	return settled, nil
+}
+
+// answer takes the past first, since a run created by the other answers would outdate it.
+func (s *Scheduler) answer(ctx context.Context, tx *store.Tx, asked plan.Plan) error {
+	for _, q := range asked.PastQuestions {
+		past, err := tx.Past(ctx, q)
+		if err != nil {
+			return err
+		}
+		s.planner.AnswerPast(q, past)
+	}
+	for _, q := range asked.DateQuestions {
+		rival, err := tx.Rival(ctx, q.RunKey, q.LogicalDate)
+		if err != nil {
+			return err
+		}
+		s.planner.AnswerDate(q, rival != nil)
+	}
+	return nil
+}
+
+func (s *Scheduler) satisfy(w watcher) (gone bool) {
+	if w.ctx.Err() != nil {
+		return true
+	}
+	if gone = w.holds(s.planner); gone {
+		close(w.done)
+	}
+	return gone
+}
+
+// recover replaces a planner that may be ahead of the store.
+func (s *Scheduler) recover(ctx context.Context, cause error) {
+	for cause != nil {
+		if previous := s.failure.Swap(new(cause)); previous == nil || (*previous).Error() != cause.Error() {
+			s.options.Log.Error("nothing new starts until the database works again", "error", cause)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(restorePause):
+		}
+		cause = s.restore(ctx, s.planner.Mode())
+	}
+}

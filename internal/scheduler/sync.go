@@ -1,0 +1,51 @@
+package scheduler
+
+import (
+	"context"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/store"
+)
+
+// Update is what has changed in the DAG folder.
+type Update struct {
+	// DAGs has the new definitions by id, with nil for a DAG that is gone.
+	DAGs map[string]*plan.Definition
+	// Errors has the new import errors by file, with nil for one that is gone.
+	Errors map[string]*dag.Problem
+}
+
+// Sync applies an update.
+func (s *Scheduler) Sync(ctx context.Context, update Update) error {
+	var startPaused []string
+	err := s.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
+		for id, def := range update.DAGs {
+			if def == nil {
+				p.Withdraw(id)
+				continue
+			}
+			isNew := !p.Knows(id)
+			if err := p.Define(*def); err != nil {
+				tx.SetImportError(def.File, dag.Problemf(def.Source, "%v", err))
+				continue
+			}
+			tx.Define(*def)
+			s.confirmed[id] = true
+			if isNew && def.StartsPaused {
+				startPaused = append(startPaused, id)
+			}
+		}
+		for file, problem := range update.Errors {
+			tx.SetImportError(file, problem)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, id := range startPaused {
+		s.options.Log.Info("new DAG " + id + " is paused; to let it run: baram dags unpause " + id)
+	}
+	return nil
+}

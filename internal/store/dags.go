@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
+)
+
+const (
+	statusNames    = `dag_id, paused, withdrawn, position_start, position_end, failed_in_a_row, anchor`
+	selectStatuses = `SELECT ` + statusNames + ` FROM dag`
+	putStatus      = `INSERT INTO dag (` + statusNames + `) VALUES (?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET paused = excluded.paused, withdrawn = excluded.withdrawn,
+			position_start = excluded.position_start, position_end = excluded.position_end,
+			failed_in_a_row = excluded.failed_in_a_row, anchor = excluded.anchor`
+)
+
+func statusColumns(s *plan.Status) []any {
+	return []any{&s.DagID, &s.Paused, &s.Withdrawn, micros{&s.Position.Start}, micros{&s.Position.End}, &s.FailedInARow, asJSON{&s.Anchor}}
+}
+
+// Define keeps a DAG's latest definition, and its shape if that is new.
+func (tx *Tx) Define(def plan.Definition) {
+	tx.exec(`INSERT OR REPLACE INTO dag_definition (dag_id, file, digest, body) VALUES (?, ?, ?, ?)`,
+		def.ID, def.File, def.Digest, asJSON{def.DAG})
+	tx.exec(`INSERT INTO dag_version (dag_id, version, body) SELECT dag_id, ?, body FROM dag_definition WHERE dag_id = ?
+		ON CONFLICT DO NOTHING`, def.Version(), def.ID)
+}
+
+func (r Reader) definitions(ctx context.Context) (map[string]plan.Definition, error) {
+	all, err := list(ctx, r.statements,
+		func(d *plan.Definition) []any { return []any{&d.File, &d.Digest, asJSON{&d.DAG}} },
+		`SELECT file, digest, body FROM dag_definition`)
+	byID := make(map[string]plan.Definition, len(all))
+	for _, def := range all {
+		if err := def.Link(); err != nil {
+			return nil, fmt.Errorf("stored DAG %q: %w", def.ID, err)
+		}
+		byID[def.ID] = def
+	}
+	return byID, err
+}
+
+// ImportError is why a DAG file does not load.
+type ImportError struct {
+	File    string      `json:"file"`
+	Problem dag.Problem `json:"problem"`
+}
+
+// ImportErrors lists them by file.
+func (r Reader) ImportErrors(ctx context.Context) ([]ImportError, error) {
+	return list(ctx, r.statements, func(e *ImportError) []any { return []any{&e.File, asJSON{&e.Problem}} },
+		`SELECT file, problem FROM import_error ORDER BY file`)
+}
+
+// SetImportError records a file's problem, or with nil that it has none.
+func (tx *Tx) SetImportError(file string, problem *dag.Problem) {
+	if problem == nil {
+		tx.exec(`DELETE FROM import_error WHERE file = ?`, file)
+		return
+	}
+	tx.exec(`INSERT OR REPLACE INTO import_error (file, problem) VALUES (?, ?)`, file, asJSON{problem})
+}
+
+// ServedFolder is the DAG folder of the latest server, or "" if there has been none.
+func (r Reader) ServedFolder(ctx context.Context) (string, error) {
+	folder, err := first(list(ctx, r.statements, oneColumn[string], `SELECT value FROM setting WHERE key = 'dags_folder'`))
+	if folder == nil {
+		return "", err
+	}
+	return *folder, nil
+}
+
+// SetServedFolder records [Reader.ServedFolder].
+func (tx *Tx) SetServedFolder(folder string) {
+	tx.exec(`INSERT OR REPLACE INTO setting (key, value) VALUES ('dags_folder', ?)`, folder)
+}

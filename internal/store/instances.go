@@ -1,0 +1,51 @@
+package store
+
+import (
+	"context"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+const (
+	keyNames = `dag_id, run_id, task_id, map_index`
+	keyIs    = `dag_id = ? AND run_id = ? AND task_id = ? AND map_index = ?`
+
+	instanceNames   = keyNames + `, state, operator, try, token, queued_at, started_at, ended_at, retry_at, error`
+	selectInstances = `SELECT ` + instanceNames + ` FROM task_instance `
+	putInstance     = `INSERT OR REPLACE INTO task_instance (` + instanceNames + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+
+	attemptNames   = keyNames + `, token, try, callback, process_group, started_at, ended_at, outcome, error`
+	selectAttempts = `SELECT ` + attemptNames + ` FROM attempt `
+	putAttempt     = `INSERT OR REPLACE INTO attempt (` + attemptNames + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+)
+
+// keyColumns lists a key's columns, then more.
+func keyColumns(k *dag.InstanceKey, more ...any) []any {
+	return append([]any{&k.DagID, &k.RunID, &k.TaskID, &k.MapIndex}, more...)
+}
+
+func instanceColumns(in *dag.Instance) []any {
+	return keyColumns(&in.InstanceKey, &in.State, &in.Operator, &in.Try, &in.Token,
+		micros{&in.QueuedAt}, micros{&in.StartedAt}, micros{&in.EndedAt}, micros{&in.RetryAt}, &in.Error)
+}
+
+func attemptColumns(a *dag.Attempt) []any {
+	return keyColumns(&a.Key, &a.Token, &a.Try, &a.Callback, asJSON{&a.Group},
+		micros{&a.StartedAt}, micros{&a.EndedAt}, &a.Outcome, &a.Error)
+}
+
+// Instances lists a run's task instances, by task id and map index.
+func (r Reader) Instances(ctx context.Context, key dag.RunKey) ([]dag.Instance, error) {
+	return list(ctx, r.statements, instanceColumns,
+		selectInstances+`WHERE dag_id = ? AND run_id = ? ORDER BY task_id, map_index`, key.DagID, key.RunID)
+}
+
+// Instance returns a task instance, or nil.
+func (r Reader) Instance(ctx context.Context, key dag.InstanceKey) (*dag.Instance, error) {
+	return first(list(ctx, r.statements, instanceColumns, selectInstances+`WHERE `+keyIs, keyColumns(&key)...))
+}
+
+// OpenAttempts lists the attempts that have not been seen to end.
+func (r Reader) OpenAttempts(ctx context.Context) ([]dag.Attempt, error) {
+	return list(ctx, r.statements, attemptColumns, selectAttempts+`WHERE ended_at IS NULL`)
+}

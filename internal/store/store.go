@@ -1,0 +1,125 @@
+// Package store keeps all durable state, and holds all SQL.
+//
+// There is one writer, which works through a [Tx], and any number of readers,
+// which see what has been committed. The caller makes sure that only one
+// process writes to a database.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	"github.com/baram-project/baram/internal/secret"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+// Options say how to open a store.
+type Options struct {
+	// Cipher is called for each Variable or connection. It may make a new key only when sealing.
+	Cipher func(sealing bool) (*secret.Cipher, error)
+	// DefaultPoolSlots is the size of the default pool until someone sets it.
+	DefaultPoolSlots int
+	// Throwaway gives up durability for speed.
+	Throwaway bool
+}
+
+// Store is an open database. Its own methods read committed state, from any goroutine.
+type Store struct {
+	Reader
+	db     *sql.DB
+	conn   *sql.Conn
+	writer *statements
+}
+
+// Open opens the SQLite database at path, and creates or migrates it.
+func Open(ctx context.Context, path string, options Options) (*Store, error) {
+	// Made here so that only its owner can read it. SQLite gives its side files the same mode.
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	synchronous := "synchronous(FULL)"
+	if options.Throwaway {
+		synchronous = "synchronous(OFF)"
+	}
+	s, version, err := connect(ctx, path, options, synchronous)
+	if err != nil {
+		return nil, err
+	}
+	if err = migrate(ctx, s.db, version); err == nil {
+		s.conn, err = s.db.Conn(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), s.Close())
+	}
+	s.writer = newStatements(s.conn)
+	return s, nil
+}
+
+// connect opens a database without changing it, and refuses one that is too new.
+func connect(ctx context.Context, path string, options Options, pragma string) (*Store, int64, error) {
+	query := url.Values{"mode": {"rw"}, "_pragma": {"busy_timeout(10000)", pragma}}
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, OmitHost: true, RawQuery: query.Encode()}).String())
+	if err != nil {
+		return nil, 0, err
+	}
+	const connections = 5 // the writer's, and the readers'
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	s := &Store{Reader: Reader{newStatements(db), options}, db: db}
+	version, err := schemaVersion(ctx, db)
+	if err != nil {
+		return nil, 0, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
+	}
+	return s, version, nil
+}
+
+// Close closes the database.
+func (s *Store) Close() error {
+	s.statements.close()
+	if s.conn == nil {
+		return s.db.Close()
+	}
+	s.writer.close()
+	return errors.Join(s.conn.Close(), s.db.Close())
+}
+
+// Borrow copies the Variables, connections and pools of the database at path,
+// which it leaves as it is. A database that does not exist has none.
+func (s *Store) Borrow(ctx context.Context, path string) error {
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	from, version, err := connect(ctx, path, s.options, "query_only(true)")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = from.Close() }()
+	if version == 0 {
+		return nil
+	}
+	pools, err := from.Pools(ctx)
+	if err != nil {
+		return err
+	}
+	secrets, err := list(ctx, from.statements, sealedColumns, `SELECT kind, name, sealed FROM secret`)
+	if err != nil {
+		return err
+	}
+	tx := s.Begin(ctx)
+	for _, pool := range pools {
+		tx.SetPool(pool)
+	}
+	for _, row := range secrets {
+		tx.exec(putSecret, sealedColumns(&row)...)
+	}
+	return tx.Commit()
+}

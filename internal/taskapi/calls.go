@@ -1,0 +1,181 @@
+package taskapi
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/param"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/secret"
+	"github.com/baram-project/baram/internal/store"
+	"github.com/baram-project/baram/internal/timetable"
+)
+
+// Call answers one of Python's calls. The token is empty while a file is loading.
+func (s *Service) Call(ctx context.Context, token dag.Token, op string, args json.RawMessage) (any, error) {
+	answer, ok := ops[op]
+	if !ok {
+		return nil, fmt.Errorf("unknown call %q", op)
+	}
+	return answer(call{s, ctx, token}, args)
+}
+
+type call struct {
+	*Service
+	ctx   context.Context
+	token dag.Token
+}
+
+var ops = map[string]func(call, json.RawMessage) (any, error){
+	"variable.get":     decoded(call.getVariable),
+	"variable.set":     decoded(call.setVariable),
+	"variable.delete":  decoded(call.deleteVariable),
+	"connection.get":   decoded(call.getConnection),
+	"connection.parse": decoded(call.parseConnection),
+	"connection.uri":   decoded(func(_ call, c secret.Connection) (any, error) { return c.URI(), nil }),
+	"param.check":      decoded(call.checkParam),
+	"schedule.step":    decoded(call.stepSchedule),
+	"schedule.after":   decoded(call.runAfter),
+	"xcom.set":         decoded(call.setXCom),
+	"xcom.delete":      decoded(call.deleteXCom),
+	"xcom.get":         decoded(func(c call, f store.XComFilter) (any, error) { return c.Store.XComs(c.ctx, f) }),
+	"run.get":          decoded(func(c call, key dag.RunKey) (any, error) { return c.Store.Run(c.ctx, key) }),
+	"run.instances":    decoded(func(c call, key dag.RunKey) (any, error) { return c.Store.Instances(c.ctx, key) }),
+	"run.previous":     decoded(call.previousRun),
+}
+
+func decoded[Args any](answer func(call, Args) (any, error)) func(call, json.RawMessage) (any, error) {
+	return func(c call, text json.RawMessage) (any, error) {
+		var args Args
+		if err := json.Unmarshal(text, &args); err != nil {
+			return nil, fmt.Errorf("bad arguments: %w", err)
+		}
+		return answer(c, args)
+	}
+}
+
+type variableArgs struct{ Key, Value, Description string }
+
+func (c call) getVariable(args variableArgs) (any, error) {
+	variable, err := store.Variables.Get(c.ctx, c.Store.Reader, args.Key)
+	if variable == nil {
+		return nil, err
+	}
+	return variable.Value, nil
+}
+
+func (c call) setVariable(args variableArgs) (any, error) {
+	if args.Key == "" {
+		return nil, errors.New("a Variable needs a key")
+	}
+	return nil, c.Scheduler.Do(c.ctx, func(_ *plan.Planner, tx *store.Tx) error {
+		return store.Variables.Set(tx, secret.Variable(args))
+	})
+}
+
+func (c call) deleteVariable(args variableArgs) (any, error) {
+	var existed bool
+	err := c.Scheduler.Do(c.ctx, func(_ *plan.Planner, tx *store.Tx) error {
+		existed = store.Variables.Delete(tx, args.Key)
+		return nil
+	})
+	return existed, err
+}
+
+type connectionArgs struct {
+	ID   string `json:"conn_id"`
+	Text string
+}
+
+func (c call) getConnection(args connectionArgs) (any, error) {
+	return store.Connections.Get(c.ctx, c.Store.Reader, args.ID)
+}
+
+func (call) parseConnection(args connectionArgs) (any, error) {
+	return secret.ParseConnection(args.ID, args.Text)
+}
+
+func (call) checkParam(args struct{ Schema, Value json.RawMessage }) (any, error) {
+	var problem *string
+	if err := param.Check(args.Schema, args.Value); err != nil {
+		problem = new(err.Error())
+	}
+	return problem, nil
+}
+
+type scheduleArgs struct {
+	Schedule dag.Schedule
+	From     time.Time
+	Back     bool
+	dag.Interval
+}
+
+func (call) stepSchedule(args scheduleArgs) (any, error) {
+	table, err := timetable.New(args.Schedule)
+	if err != nil {
+		return nil, err
+	}
+	return orNull(table.Step(args.From, args.Back)), nil
+}
+
+func (call) runAfter(args scheduleArgs) (any, error) {
+	table, err := timetable.New(args.Schedule)
+	if err != nil {
+		return nil, err
+	}
+	return orNull(table.Next(args.Interval, timetable.Bounds{Catchup: true}, time.Now())), nil
+}
+
+func orNull[T any](value T, ok bool) *T {
+	if !ok {
+		return nil
+	}
+	return &value
+}
+
+type xcomArgs struct {
+	Key   string
+	Value json.RawMessage
+}
+
+func (c call) setXCom(args xcomArgs) (any, error) {
+	if args.Key == "" {
+		return nil, errors.New("an XCom needs a key")
+	}
+	return nil, c.asOwner(func(tx *store.Tx, owner dag.InstanceKey) {
+		tx.SetXCom(dag.XCom{InstanceKey: owner, Key: args.Key, Value: args.Value}, time.Now())
+	})
+}
+
+func (c call) deleteXCom(args xcomArgs) (any, error) {
+	return nil, c.asOwner(func(tx *store.Tx, owner dag.InstanceKey) { tx.DeleteXComs(owner, args.Key) })
+}
+
+func (c call) asOwner(write func(*store.Tx, dag.InstanceKey)) error {
+	return c.Scheduler.Do(c.ctx, func(p *plan.Planner, tx *store.Tx) error {
+		owner, err := p.Holder(c.token)
+		if err != nil || owner.TaskID == "" {
+			return errors.New("only a running task can write XComs")
+		}
+		write(tx, owner)
+		return nil
+	})
+}
+
+type previousArgs struct {
+	dag.RunKey
+	State dag.RunState
+}
+
+func (c call) previousRun(args previousArgs) (any, error) {
+	run, err := c.Store.Run(c.ctx, args.RunKey)
+	if run == nil {
+		return nil, err
+	}
+	return c.Store.Previous(c.ctx, run.DagID, cmp.Or(run.LogicalDate, run.RunAfter), args.State, "")
+}

@@ -1,0 +1,123 @@
+// Package taskapi is the scheduler as a worker and its Python processes see it.
+// docs/protocol.md describes the calls.
+package taskapi
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/scheduler"
+	"github.com/baram-project/baram/internal/store"
+	"github.com/baram-project/baram/internal/timetable"
+)
+
+// Service answers a worker in the same process.
+type Service struct {
+	Scheduler *scheduler.Scheduler
+	Store     *store.Store
+}
+
+// Assignment is all that Python needs to build a task's context.
+type Assignment struct {
+	Instance        dag.Instance `json:"instance"`
+	Run             dag.Run      `json:"run"`
+	PreviousSuccess *dag.Run     `json:"previous_success,omitzero"`
+	PreviousDate    time.Time    `json:"previous_logical_date,omitzero"`
+	NextDate        time.Time    `json:"next_logical_date,omitzero"`
+
+	// For a callback.
+	State        dag.TaskState `json:"state,omitzero"`
+	Error        string        `json:"error,omitzero"`
+	LastInstance *dag.Instance `json:"last_instance,omitzero"`
+}
+
+// Report is a try's result with the XComs that it returned.
+type Report struct {
+	dag.Result
+	XComs map[string]json.RawMessage `json:"xcoms"`
+}
+
+// Claim starts an attempt. After an error, nothing of it may run.
+func (s *Service) Claim(ctx context.Context, token dag.Token, group dag.ProcessGroup) (Assignment, error) {
+	var claimed plan.Claimed
+	err := s.Scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) (err error) {
+		if claimed, err = p.Claim(token, group); err == nil && claimed.Instance != nil {
+			tx.DeleteXComs(claimed.Key, "") // those of an earlier try
+		}
+		return err
+	})
+	if err != nil {
+		return Assignment{}, err
+	}
+
+	a := Assignment{State: claimed.Callback, Error: claimed.Error}
+	if claimed.Instance != nil {
+		a.Instance, a.Run = *claimed.Instance, *claimed.Run
+	} else if err := s.readSubject(ctx, claimed.Key, &a); err != nil {
+		return a, err
+	}
+	if table, err := timetable.New(claimed.Schedule); err == nil && !a.Run.LogicalDate.IsZero() {
+		a.PreviousDate, _ = table.Step(a.Run.LogicalDate, true)
+		a.NextDate, _ = table.Step(a.Run.LogicalDate, false)
+	}
+	a.PreviousSuccess, err = s.Store.Previous(ctx, a.Run.DagID, cmp.Or(a.Run.LogicalDate, a.Run.RunAfter), dag.RunSuccess, "")
+	return a, err
+}
+
+// readSubject fills in what a callback is about.
+func (s *Service) readSubject(ctx context.Context, key dag.InstanceKey, a *Assignment) error {
+	run, err := s.Store.Run(ctx, key.RunKey)
+	if run == nil {
+		return cmp.Or(err, plan.ErrStale)
+	}
+	a.Run, a.Instance.InstanceKey = *run, key
+	if key.TaskID != "" {
+		instance, err := s.Store.Instance(ctx, key)
+		if instance == nil {
+			return cmp.Or(err, plan.ErrStale)
+		}
+		a.Instance = *instance
+		return nil
+	}
+
+	// A DAG's callback gets the task that failed last or, if none did, the one that ended last.
+	instances, err := s.Store.Instances(ctx, key.RunKey)
+	if failed := slices.DeleteFunc(slices.Clone(instances), func(in dag.Instance) bool { return in.State != dag.Failed }); len(failed) > 0 {
+		instances = failed
+	}
+	if len(instances) > 0 {
+		a.LastInstance = new(slices.MaxFunc(instances, func(a, b dag.Instance) int { return a.EndedAt.Compare(b.EndedAt) }))
+	}
+	return err
+}
+
+// Finish commits a try's result, and returns the state that the planner chose.
+func (s *Service) Finish(ctx context.Context, token dag.Token, report Report) (state dag.TaskState, err error) {
+	err = s.Scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
+		owner, err := p.Holder(token)
+		if err != nil {
+			return err
+		}
+		if state, err = p.Finish(token, report.Result); err != nil {
+			return err
+		}
+		for key, value := range report.XComs {
+			tx.SetXCom(dag.XCom{InstanceKey: owner, Key: key, Value: value}, time.Now())
+		}
+		return nil
+	})
+	return state, err
+}
+
+// Exit reports that an attempt's processes are gone.
+func (s *Service) Exit(ctx context.Context, token dag.Token, exit dag.Exit) error {
+	return s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
+		p.Exit(token, exit)
+		return nil
+	})
+}
