@@ -38,6 +38,7 @@ class _ForkServer:
         events.register(self._requests, select.POLLIN)
         events.register(self._signals, select.POLLIN)
         with contextlib.suppress(ConnectionError):
+            self._report(serving=True)
             while True:
                 ready = dict(events.poll())
                 if self._signals in ready:

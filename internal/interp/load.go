@@ -1,0 +1,97 @@
+package interp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+// Description is what a DAG file defines.
+type Description struct {
+	DAGs     []*dag.DAG
+	Warnings []*dag.Problem
+	Error    *dag.Problem
+	// Inputs are the other files that the load read.
+	Inputs []string
+}
+
+// Loaded says what a process holds after [Process.Load].
+type Loaded struct {
+	Error    *dag.Problem
+	Forkable bool
+	Tasks    map[string][]string // by DAG id
+}
+
+// Describe runs a DAG file and returns what it defines.
+func (p *Process) Describe(ctx context.Context, file string, handle Handler) Description {
+	var description Description
+	if problem := p.runFile(ctx, "describe", file, handle, &description); problem != nil {
+		return Description{Error: problem}
+	}
+	return description
+}
+
+// Load runs a DAG file, so that the process can then run one of its tasks.
+func (p *Process) Load(ctx context.Context, file string, handle Handler) Loaded {
+	var loaded Loaded
+	if problem := p.runFile(ctx, "load", file, handle, &loaded); problem != nil {
+		return Loaded{Error: problem}
+	}
+	return loaded
+}
+
+// runFile returns a problem if the process did not live to report one itself.
+func (p *Process) runFile(ctx context.Context, command, file string, handle Handler, outcome any) *dag.Problem {
+	defer context.AfterFunc(ctx, p.Kill)()
+	var timedOut atomic.Bool
+	if p.loadTimeout > 0 {
+		defer time.AfterFunc(p.loadTimeout, func() {
+			timedOut.Store(true)
+			p.Abort()
+		}).Stop()
+	}
+	err := p.Do(map[string]string{"command": command, "file": file}, handle, outcome)
+	if err == nil {
+		return nil
+	}
+	if !errors.Is(err, ErrEnded) {
+		return dag.Problemf(dag.Source{File: file}, "it defines something that baram cannot read: %v", err)
+	}
+
+	p.killAfter(time.Second)
+	p.Close()
+	problem := blame(file, p.recentOutput())
+	problem.Message = "Python " + p.Ending().String() + " while loading the file"
+	if timedOut.Load() {
+		problem.Message = fmt.Sprintf("still loading after %s; move slow work into a task, or raise import_timeout", p.loadTimeout)
+	}
+	return problem
+}
+
+var dumpedFrame = regexp.MustCompile(`(?m)^  File "(.+)", line (\d+) in .*$`)
+
+// blame finds the DAG file's line in the stack that a dying process printed, innermost frame first.
+func blame(file, output string) *dag.Problem {
+	problem := &dag.Problem{Source: dag.Source{File: file}}
+	if _, current, ok := strings.Cut(output, "Current thread"); ok {
+		output = current
+	}
+	var frames []string
+	for _, frame := range dumpedFrame.FindAllStringSubmatch(output, -1) {
+		frames = append(frames, frame[0])
+		if strings.HasPrefix(frame[1], file) {
+			problem.File = frame[1]
+			problem.Line, _ = strconv.Atoi(frame[2])
+			problem.Traceback = "Stack (most recent call first):\n" + strings.Join(frames, "\n")
+			break
+		}
+	}
+	return problem
+}

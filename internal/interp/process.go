@@ -1,0 +1,204 @@
+package interp
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// outputPatience is how long output is awaited after an exit. Only a
+	// process that left the group can keep the pipe open that long.
+	outputPatience = 500 * time.Millisecond
+	keptOutput     = 16 << 10
+)
+
+// Process is one Python process, which leads a process group.
+type Process struct {
+	pid         int
+	loadTimeout time.Duration
+
+	channel *net.UnixConn
+	lines   *bufio.Scanner
+	asking  *message // its unanswered call of next
+
+	exited chan struct{}
+	ending Ending
+
+	pipe    *os.File
+	drained chan struct{}
+	mu      sync.Mutex
+	sink    io.Writer
+	recent  []byte // output while there is no sink
+}
+
+// childEnds are the descriptors that the process itself holds.
+type childEnds struct{ channel, output *os.File }
+
+func (e childEnds) close() {
+	_ = e.channel.Close()
+	_ = e.output.Close()
+}
+
+func newProcess(loadTimeout time.Duration) (*Process, childEnds, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, childEnds{}, err
+	}
+	pipe, output, err := os.Pipe()
+	if err != nil {
+		return nil, childEnds{}, errors.Join(err, ours.Close(), theirs.Close())
+	}
+	p := &Process{
+		loadTimeout: loadTimeout, channel: ours, lines: bufio.NewScanner(ours), pipe: pipe,
+		exited: make(chan struct{}), drained: make(chan struct{}),
+	}
+	p.lines.Buffer(nil, maxMessage)
+	go p.drain()
+	return p, childEnds{theirs, output}, nil
+}
+
+func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
+	syscall.ForkLock.RLock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	file, theirs := os.NewFile(uintptr(pair[0]), "channel"), os.NewFile(uintptr(pair[1]), "channel")
+	defer func() { _ = file.Close() }()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	return conn.(*net.UnixConn), theirs, nil
+}
+
+func (p *Process) drain() {
+	defer close(p.drained)
+	buffer := make([]byte, 8<<10)
+	for {
+		n, err := p.pipe.Read(buffer)
+		p.mu.Lock()
+		if p.sink != nil {
+			_, _ = p.sink.Write(buffer[:n]) // a task must not block on its log
+		} else {
+			p.recent = append(p.recent, buffer[:n]...)
+			p.recent = p.recent[max(0, len(p.recent)-keptOutput):]
+		}
+		p.mu.Unlock()
+		if err != nil {
+			return
+		}
+	}
+}
+
+// SetOutput sends the process's output to w from now on, until [Process.Close] returns.
+func (p *Process) SetOutput(w io.Writer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sink, p.recent = w, nil
+}
+
+func (p *Process) recentOutput() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return string(p.recent)
+}
+
+// PID is also the id of the process's group.
+func (p *Process) PID() int { return p.pid }
+
+// Terminate asks the process's group to stop, and kills it after grace.
+func (p *Process) Terminate(grace time.Duration) {
+	p.signal(-p.pid, syscall.SIGTERM)
+	p.killAfter(grace)
+}
+
+// Abort makes the process print its stack and die, whatever it is doing.
+func (p *Process) Abort() {
+	p.signal(p.pid, syscall.SIGUSR2)
+	p.killAfter(time.Second)
+}
+
+// Kill kills the process's group.
+func (p *Process) Kill() { p.signal(-p.pid, syscall.SIGKILL) }
+
+func (p *Process) killAfter(grace time.Duration) {
+	select {
+	case <-p.exited:
+	case <-time.After(grace):
+		p.Kill()
+	}
+}
+
+func (p *Process) signal(target int, signal syscall.Signal) {
+	if !p.hasExited() {
+		_ = syscall.Kill(target, signal) // it may have just ended
+	}
+}
+
+func (p *Process) hasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *Process) exit(ending Ending) {
+	p.ending = ending
+	close(p.exited)
+	// A process that escaped the group may hold both open. What was written can still be read.
+	_ = p.channel.CloseRead()
+	_ = p.pipe.SetReadDeadline(time.Now().Add(outputPatience))
+}
+
+// Ending waits for the process to exit.
+func (p *Process) Ending() Ending {
+	<-p.exited
+	return p.ending
+}
+
+// Close kills the process if it is alive, and waits for the last of its output.
+func (p *Process) Close() {
+	p.Kill()
+	<-p.exited
+	<-p.drained
+	_ = p.channel.Close()
+	_ = p.pipe.Close()
+}
+
+// Ending is how a process ended, and what it used.
+type Ending struct {
+	Status     syscall.WaitStatus
+	CPU        time.Duration
+	PeakMemory int64
+	lost       bool
+}
+
+// String continues a sentence whose subject is the process.
+func (e Ending) String() string {
+	switch {
+	case e.lost:
+		return "was killed because the Python process that forked it died"
+	case !e.Status.Signaled():
+		return fmt.Sprintf("exited with status %d", e.Status.ExitStatus())
+	case e.Status.Signal() == syscall.SIGKILL:
+		return fmt.Sprintf("was killed by SIGKILL, which most often means out of memory; it had used up to %d MB", e.PeakMemory>>20)
+	}
+	return fmt.Sprintf("was killed by %s (%s)", unix.SignalName(e.Status.Signal()), e.Status.Signal())
+}

@@ -1,0 +1,174 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/interp"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/procgroup"
+	"github.com/baram-project/baram/internal/taskapi"
+)
+
+const (
+	// A file that fails to load may be half saved, or about to be noticed by
+	// the loader, which takes the offer back. So a task fails only after several loads.
+	loadTries = 4
+	loadPause = time.Second
+	// watchdogSlack lets a task that Python's own alarm did interrupt clean up.
+	watchdogSlack = 5 * time.Second
+)
+
+type attempt struct {
+	*Worker
+	plan.Start
+
+	process  *interp.Process
+	reported bool
+	watchdog *time.Timer
+	overdue  atomic.Pointer[string] // why the watchdog ended the process
+}
+
+func (a *attempt) run(ctx context.Context) dag.Exit {
+	process, release, err := a.acquire(ctx)
+	if ctx.Err() != nil && err != nil {
+		return dag.Exit{Planned: true}
+	}
+	if err != nil {
+		return a.failToStart(err)
+	}
+	defer release()
+	a.process = process
+
+	assignment, err := a.Scheduler.Claim(ctx, a.Token, procgroup.Of(process.PID()))
+	if err != nil {
+		process.Close()
+		return dag.Exit{Planned: true} // nothing of it has run
+	}
+	log := a.Logs.Open(a.Key, a.Try)
+	defer a.closeLog(log)
+	process.SetOutput(log)
+	ending := a.execute(ctx, assignment)
+
+	exit := dag.Exit{Cause: "the process " + ending.String()}
+	switch overdue := a.overdue.Load(); {
+	case overdue != nil:
+		exit.Cause = *overdue
+	case ending.Status == 0 && (a.reported || a.Callback != dag.NoState):
+		return dag.Exit{}
+	case ctx.Err() != nil:
+		exit = dag.Exit{Cause: context.Cause(ctx).Error(), Planned: errors.Is(context.Cause(ctx), errShutdown)}
+	case ending.Status == 0:
+		exit.Cause += " before the task had finished"
+	}
+	log.Note(exit.Cause)
+	return exit
+}
+
+// acquire gets a process that has loaded the attempt's DAG.
+func (a *attempt) acquire(ctx context.Context) (process *interp.Process, release func(), err error) {
+	start := a.Start
+	for try := 1; ; try++ {
+		if process, release, err = a.loads.process(ctx, start); err == nil || try == loadTries {
+			return process, release, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, nil, err
+		case start.ReadyAt = <-time.After(loadPause):
+		}
+	}
+}
+
+func (a *attempt) failToStart(err error) dag.Exit {
+	exit := dag.Exit{Cause: "could not load the DAG: " + err.Error()}
+	log := a.Logs.Open(a.Key, a.Try)
+	defer a.closeLog(log)
+	if problem, ok := errors.AsType[*dag.Problem](err); ok && problem.Traceback != "" {
+		_, _ = fmt.Fprintln(log, problem.Traceback)
+	}
+	log.Note(exit.Cause)
+	return exit
+}
+
+// execute returns when the process and its group are gone.
+func (a *attempt) execute(ctx context.Context, assignment taskapi.Assignment) interp.Ending {
+	defer a.process.Close()
+	defer context.AfterFunc(ctx, func() { a.process.Terminate(a.KillGrace) })()
+	defer a.disarm()
+
+	command := struct {
+		Command string `json:"command"`
+		LogPath string `json:"log_path"`
+		taskapi.Assignment
+	}{"run", a.Logs.Path(a.Key, a.Try), assignment}
+	if a.Callback != dag.NoState {
+		command.Command = "callback"
+		a.limitCallbacks()
+	}
+	handle := func(op string, args json.RawMessage) (any, error) { return a.answer(ctx, op, args) }
+	if a.process.Do(command, handle, nil) == nil {
+		a.process.Kill() // it has no business asking for more
+	}
+	return a.process.Ending()
+}
+
+func (a *attempt) answer(ctx context.Context, op string, args json.RawMessage) (any, error) {
+	switch op {
+	case "result":
+		var report taskapi.Report
+		if err := json.Unmarshal(args, &report); err != nil {
+			return nil, err
+		}
+		return map[string]dag.TaskState{"state": a.finish(ctx, report)}, nil
+	case "watchdog":
+		var limit struct{ Seconds *dag.Duration }
+		err := json.Unmarshal(args, &limit)
+		if a.disarm(); limit.Seconds != nil {
+			a.arm(time.Duration(*limit.Seconds)+watchdogSlack,
+				fmt.Sprintf("execution_timeout of %s passed, and the task had to be killed", limit.Seconds))
+		}
+		return nil, err
+	}
+	// on_kill and callbacks still make calls while the attempt is being stopped.
+	return a.Scheduler.Call(context.WithoutCancel(ctx), a.Token, op, args)
+}
+
+// finish reports a result, and returns the state whose callbacks the process is to run.
+func (a *attempt) finish(ctx context.Context, report taskapi.Report) (state dag.TaskState) {
+	defer a.limitCallbacks()
+	if ctx.Err() != nil && report.State == dag.Failed {
+		return dag.NoState // it failed because we stopped it
+	}
+	err := a.insist(func(ctx context.Context) (err error) {
+		state, err = a.Scheduler.Finish(ctx, a.Token, report)
+		return err
+	})
+	if a.reported = err == nil; !a.reported {
+		return dag.NoState
+	}
+	return state
+}
+
+func (a *attempt) limitCallbacks() {
+	a.arm(a.CallbackTimeout, fmt.Sprintf("killed after callback_timeout of %s, in a callback or while exiting", a.CallbackTimeout))
+}
+
+func (a *attempt) arm(after time.Duration, why string) {
+	a.disarm()
+	a.watchdog = time.AfterFunc(after, func() {
+		a.overdue.Store(&why)
+		a.process.Abort()
+	})
+}
+
+func (a *attempt) disarm() {
+	if a.watchdog != nil {
+		a.watchdog.Stop()
+	}
+}

@@ -1,0 +1,205 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/interp"
+	"github.com/baram-project/baram/internal/plan"
+)
+
+// gatherFor is how long a load waits for the previous one of its file, while more attempts join it.
+const gatherFor = 25 * time.Millisecond
+
+// loads gives each attempt a process that has run its DAG file.
+//
+// Airflow runs the file again for every task, and DAGs rely on that. So a load
+// serves only attempts that were ready before it began, and only for a second,
+// or ten times as long as it took. A lone attempt runs in the process that loaded;
+// several run in forks of it.
+type loads struct {
+	python    *interp.Interpreter
+	scheduler Scheduler
+
+	mu      sync.Mutex
+	latest  map[string]*load // by file, while attempts may join
+	closing sync.WaitGroup
+}
+
+type load struct {
+	file   string
+	cancel context.CancelFunc
+	done   chan struct{}
+
+	// Guarded by loads.mu.
+	began   time.Time
+	users   int
+	more    bool
+	alone   bool // attempts must not share it
+	retired bool
+
+	// Set before done is closed.
+	err     error
+	tasks   map[string][]string
+	server  *interp.ForkServer
+	process chan *interp.Process // holds the loaded process, unless that became server
+}
+
+// process returns a process for start. Call release after closing it.
+func (ls *loads) process(ctx context.Context, start plan.Start) (p *interp.Process, release func(), err error) {
+	for alone := false; ; alone = true {
+		l := ls.join(start, alone)
+		if p, err = l.take(ctx, start.Key); p != nil {
+			return p, func() { ls.leave(l) }, nil
+		}
+		if ls.leave(l); err != nil {
+			return nil, nil, err
+		}
+	}
+}
+
+// take returns neither a process nor an error if another attempt got the only one.
+func (l *load) take(ctx context.Context, key dag.InstanceKey) (*interp.Process, error) {
+	select {
+	case <-l.done:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	ids, defined := l.tasks[key.DagID]
+	switch at := (dag.Source{File: l.file}); {
+	case l.err != nil:
+		return nil, l.err
+	case !defined:
+		return nil, dag.Problemf(at, "this load did not define DAG %q; its id must be the same in every load", key.DagID)
+	case key.TaskID != "" && !slices.Contains(ids, key.TaskID):
+		return nil, dag.Problemf(at, "this load did not define task %q; its id must be the same in every load", key.TaskID)
+	case l.server != nil:
+		return l.server.Fork()
+	}
+	return <-l.process, nil
+}
+
+func (ls *loads) join(start plan.Start, alone bool) *load {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	l := ls.latest[start.File]
+	if alone || l == nil || !l.began.IsZero() && l.began.Before(start.ReadyAt) {
+		previous := l
+		ctx, cancel := context.WithCancel(context.Background())
+		l = &load{file: start.File, cancel: cancel, alone: alone, done: make(chan struct{}), process: make(chan *interp.Process, 1)}
+		if alone {
+			previous = nil
+		} else {
+			ls.retire(previous)
+			ls.latest[l.file] = l
+		}
+		go ls.run(ctx, l, previous)
+	}
+	l.users++
+	l.more = l.more || start.More
+	return l
+}
+
+func (ls *loads) run(ctx context.Context, l, previous *load) {
+	defer close(l.done)
+	defer close(l.process)
+	if previous != nil {
+		select {
+		case <-previous.done:
+		case <-time.After(gatherFor):
+		}
+	}
+	p, err := ls.python.Fork(ctx)
+	began := time.Now()
+	ls.mu.Lock()
+	l.began = began
+	ls.mu.Unlock()
+
+	var loaded interp.Loaded
+	if l.err = err; err == nil {
+		loaded = p.Load(ctx, l.file, func(op string, args json.RawMessage) (any, error) {
+			return ls.scheduler.Call(ctx, "", op, args)
+		})
+		if l.tasks = loaded.Tasks; loaded.Error != nil {
+			l.err = loaded.Error
+			p.Close()
+		}
+	}
+
+	ls.mu.Lock()
+	// On macOS, the system libraries that user code may have touched do not survive a fork.
+	share := l.err == nil && loaded.Forkable && runtime.GOOS != "darwin" && !l.alone && (l.users > 1 || l.more && !l.retired)
+	if !share {
+		ls.retire(l)
+	}
+	ls.mu.Unlock()
+
+	switch {
+	case share:
+		l.server, l.err = p.Serve()
+		time.AfterFunc(max(time.Second, 10*time.Since(began)), func() {
+			ls.mu.Lock()
+			defer ls.mu.Unlock()
+			ls.retire(l)
+		})
+	case l.err == nil:
+		l.process <- p
+	}
+}
+
+func (ls *loads) leave(l *load) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if l.users--; l.users > 0 {
+		return
+	}
+	if l.retired {
+		ls.dispose(l)
+		return
+	}
+	select {
+	case <-l.done:
+	default:
+		ls.retire(l) // nobody waits for it any more
+	}
+}
+
+// retire lets no more attempts join. The caller holds the lock.
+func (ls *loads) retire(l *load) {
+	if l == nil || l.retired {
+		return
+	}
+	if l.retired = true; ls.latest[l.file] == l {
+		delete(ls.latest, l.file)
+	}
+	if l.users == 0 {
+		ls.dispose(l)
+	}
+}
+
+func (ls *loads) dispose(l *load) {
+	l.cancel()
+	ls.closing.Go(func() {
+		<-l.done
+		if l.server != nil {
+			l.server.Close()
+		} else if p := <-l.process; p != nil {
+			p.Close()
+		}
+	})
+}
+
+// close ends every load. No attempt may be using one.
+func (ls *loads) close() {
+	ls.mu.Lock()
+	for _, l := range ls.latest {
+		ls.retire(l)
+	}
+	ls.mu.Unlock()
+	ls.closing.Wait()
+}

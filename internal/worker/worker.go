@@ -1,0 +1,147 @@
+// Package worker takes each attempt from its offer to its exit.
+//
+// It gets a process that has loaded the DAG file, claims the attempt, and only
+// then lets the task run. Every offer ends in exactly one report of an exit,
+// which comes after the attempt's processes are gone and its log is complete.
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/interp"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/procgroup"
+	"github.com/baram-project/baram/internal/scheduler"
+	"github.com/baram-project/baram/internal/taskapi"
+	"github.com/baram-project/baram/internal/tasklog"
+)
+
+// Scheduler is all that a worker needs of the scheduler.
+type Scheduler interface {
+	Claim(context.Context, dag.Token, dag.ProcessGroup) (taskapi.Assignment, error)
+	Call(ctx context.Context, token dag.Token, op string, args json.RawMessage) (any, error)
+	Finish(context.Context, dag.Token, taskapi.Report) (dag.TaskState, error)
+	Exit(context.Context, dag.Token, dag.Exit) error
+}
+
+// Options configure a worker.
+type Options struct {
+	Scheduler Scheduler
+	Python    *interp.Interpreter
+	Logs      tasklog.Folder
+	Log       *slog.Logger
+	// KillGrace is the time from SIGTERM to SIGKILL.
+	KillGrace       time.Duration
+	CallbackTimeout time.Duration
+}
+
+// Why an attempt is being stopped.
+var (
+	errOverruled = errors.New("the scheduler has given this task another state")
+	errShutdown  = errors.New("the server is stopping; this try starts over at the next start, and uses up no retry")
+)
+
+// Worker runs attempts as local processes.
+type Worker struct {
+	Options
+	loads loads
+
+	ctx      context.Context
+	shutdown context.CancelCauseFunc
+
+	mu    sync.Mutex
+	stops map[dag.Token]context.CancelCauseFunc
+	alive sync.WaitGroup
+}
+
+// New makes a worker.
+func New(options Options) *Worker {
+	w := &Worker{Options: options, stops: map[dag.Token]context.CancelCauseFunc{}}
+	w.ctx, w.shutdown = context.WithCancelCause(context.Background())
+	w.loads = loads{python: options.Python, scheduler: options.Scheduler, latest: map[string]*load{}}
+	return w
+}
+
+// Start takes up an offer.
+func (w *Worker) Start(start plan.Start) {
+	ctx, stop := context.WithCancelCause(w.ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stops[start.Token] = stop
+	w.alive.Go(func() {
+		exit := (&attempt{Worker: w, Start: start}).run(ctx)
+		w.mu.Lock()
+		delete(w.stops, start.Token)
+		w.mu.Unlock()
+		stop(nil)
+		_ = w.insist(func(ctx context.Context) error { return w.Scheduler.Exit(ctx, start.Token, exit) })
+	})
+}
+
+// Stop ends an attempt whose outcome no longer counts.
+func (w *Worker) Stop(token dag.Token) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if stop := w.stops[token]; stop != nil {
+		stop(errOverruled)
+	}
+}
+
+// Close stops every attempt as planned, and waits for their exits to be reported.
+// The scheduler must be running, and must make no more offers.
+func (w *Worker) Close() {
+	w.shutdown(errShutdown)
+	w.alive.Wait()
+	w.loads.close()
+}
+
+// Recover ends the attempts that an earlier server started and did not see exit.
+func (w *Worker) Recover(ctx context.Context, open []dag.Attempt) error {
+	const cause = "the server died while this was running"
+	var groups []dag.ProcessGroup
+	for _, a := range open {
+		groups = append(groups, a.Group)
+	}
+	killing, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if err := procgroup.Kill(killing, groups); err != nil {
+		w.Log.Warn("going on, since a killed process runs no more code", "error", err)
+	}
+	for _, a := range open {
+		if a.StartedAt.IsZero() {
+			continue
+		}
+		if a.Outcome == dag.NoState {
+			log := w.Logs.Open(a.Key, a.Try)
+			log.Note(cause)
+			w.closeLog(log)
+		}
+		if err := w.Scheduler.Exit(ctx, a.Token, dag.Exit{Cause: cause}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// insist repeats a report until it is acknowledged, or the server stops. The
+// scheduler pauses after each failure, which paces this.
+func (w *Worker) insist(report func(context.Context) error) error {
+	for {
+		err := report(context.WithoutCancel(w.ctx))
+		if !errors.Is(err, scheduler.ErrUnavailable) || w.ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (w *Worker) closeLog(log *tasklog.Log) {
+	if err := log.Close(); err != nil {
+		w.Log.Error("some of a task's output was not kept", "error", err)
+	}
+}
