@@ -1,0 +1,1 @@
+"""What a DAG file builds: DAGs, tasks, groups and the edges between them."""

@@ -1,0 +1,257 @@
+"""The base of every task."""
+
+from __future__ import annotations
+
+import copy
+import difflib
+import inspect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import jinja2
+
+from airflow._authoring import scope, source
+from airflow._authoring.defaults import BaseOperatorMeta
+from airflow._authoring.node import DAGNode
+from airflow._authoring.operator_settings import SETTING_NAMES, OperatorSettings, checked, configured_defaults
+from airflow._authoring.params import ParamsDict
+from airflow._authoring.templating import Templater
+from airflow._authoring.xcom_arg import XComArg
+from airflow._execution.xcom import XCOM_RETURN_KEY
+from airflow._unsupported import method_not_yet, not_yet
+from airflow.configuration import conf
+from airflow.exceptions import AirflowException
+from airflow.utils.helpers import validate_key
+
+if TYPE_CHECKING:
+    from airflow._authoring.dag import DAG
+    from airflow._authoring.group import TaskGroup
+
+
+def _lists_settings(init: Callable[..., None]) -> Callable[..., None]:
+    """Name the settings in the signature, from which `default_args` and libraries learn what it takes."""
+    signature = inspect.signature(init)
+    *named, rest = signature.parameters.values()
+    settings = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=getattr(OperatorSettings, name))
+        for name in sorted(SETTING_NAMES)
+    ]
+    vars(init)["__signature__"] = signature.replace(parameters=[*named, *settings, rest])
+    return init
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorMeta):
+    """One step of a DAG. A subclass implements `execute`, and names in `template_fields` what Jinja renders."""
+
+    template_fields_renderers: ClassVar[Mapping[str, str]] = {}
+    shallow_copy_attrs: Sequence[str] = ()
+    operator_extra_links: Collection[BaseOperatorLink] = ()
+    ui_color = "#fff"
+    ui_fgcolor = "#000"
+
+    is_setup = False
+    is_teardown = False
+    is_mapped = False
+    inherits_from_empty_operator = False
+
+    task_id: str
+    params: Any  # a ParamsDict, and a plain dict once the task runs
+    _source: source.Source
+    _pre_execute_hook: Callable[..., object] | None
+    _post_execute_hook: Callable[..., object] | None
+    _task_display_name: str | None
+    _constructed = False
+    _log_parent = "airflow.task.operators"
+
+    @_lists_settings
+    def __init__(
+        self,
+        *,
+        task_id: str,
+        dag: DAG | None = None,
+        task_group: TaskGroup | None = None,
+        params: Mapping[str, Any] | None = None,
+        default_args: Mapping[str, Any] | None = None,
+        pre_execute: Callable[..., object] | None = None,
+        post_execute: Callable[..., object] | None = None,
+        task_concurrency: int | None = None,
+        task_display_name: str | None = None,
+        logger_name: str | None = None,
+        **settings: Any,
+    ) -> None:
+        validate_key(task_id)
+        dag = dag or scope.current_dag()
+        group = task_group or scope.current_group(dag)
+
+        # Written to the dict, because a file may make thousands of tasks and `__setattr__` is slow.
+        state = vars(self)
+        state.update(configured_defaults())
+        for name, value in settings.items():
+            if name in SETTING_NAMES:
+                state[name] = checked(name, value)
+            else:
+                self._refuse_argument(task_id, name)
+        state.update(
+            task_id=group.child_id(task_id) if group else task_id,
+            params=self._merge_params(dag, params, default_args),
+            depends_on_past=self.depends_on_past or self.wait_for_downstream,
+            max_active_tis_per_dag=self.max_active_tis_per_dag if task_concurrency is None else task_concurrency,
+            executor_config=self.executor_config or {},
+            inlets=_as_list(self.inlets),
+            outlets=_as_list(self.outlets),
+            upstream_task_ids=set(),
+            downstream_task_ids=set(),
+            _source=source.users_caller(building=self),
+            _pre_execute_hook=pre_execute,
+            _post_execute_hook=post_execute,
+            _task_display_name=task_display_name,
+            _logger_name=logger_name,
+        )
+        super().__init__()
+        if group:
+            group.add(self)
+        if dag:
+            dag.add_task(self)
+
+    @staticmethod
+    def _merge_params(
+        dag: DAG | None, own: Mapping[str, Any] | None, default_args: Mapping[str, Any] | None
+    ) -> ParamsDict:
+        params = ParamsDict()
+        for layer in (dag and dag.params, own, default_args and default_args.get("params")):
+            if layer:
+                params.overlay(layer)
+        return params
+
+    def _refuse_argument(self, task_id: str, name: str) -> None:
+        if conf.getboolean("operators", "allow_illegal_arguments"):
+            return
+        constructors = (vars(cls)["__init__"] for cls in type(self).__mro__[:-1] if "__init__" in vars(cls))
+        known = {parameter for init in constructors for parameter in inspect.signature(init).parameters}
+        advice = "".join(f" Did you mean {match!r}?" for match in difflib.get_close_matches(name, known, n=1))
+        raise AirflowException(f"{self.operator_name} {task_id!r} takes no argument {name!r}.{advice}")
+
+    def _finish_construction(self) -> None:
+        if "_source" not in vars(self):
+            raise AirflowException(f"the constructor of {self.task_type} must call super().__init__(**kwargs)")
+        vars(self)["_constructed"] = True
+        self.set_xcomargs_dependencies()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+        if self._constructed and name in self.template_fields:
+            XComArg.apply_upstream_relationship(self, value)
+
+    def set_xcomargs_dependencies(self) -> None:
+        """Come after each task whose output a template field holds."""
+        for field in self.template_fields:
+            value = getattr(self, field, None)
+            if value is not None and not isinstance(value, str):
+                XComArg.apply_upstream_relationship(self, value)
+
+    def _join(self, dag: DAG) -> None:
+        if dag is not None:
+            dag.add_task(self)
+
+    def __repr__(self) -> str:
+        return f"<Task({self.task_type}): {vars(self).get('task_id')}>"
+
+    def __lt__(self, other: BaseOperator) -> bool:
+        return self.task_id < other.task_id
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> BaseOperator:
+        other = memo[id(self)] = copy.copy(self)
+        for name, value in vars(self).items():
+            if name not in self.shallow_copy_attrs:
+                vars(other)[name] = copy.deepcopy(value, memo)
+        return other
+
+    def __enter__(self) -> None:
+        raise not_yet("setup and teardown tasks (a task in a `with` statement)")
+
+    def __exit__(self, *exception: object) -> None: ...
+
+    @property
+    def node_id(self) -> str:
+        return self.task_id
+
+    @property
+    def task_type(self) -> str:
+        return type(self).__name__
+
+    @property
+    def operator_name(self) -> str:
+        return getattr(self, "custom_operator_name", self.task_type)
+
+    @property
+    def task_display_name(self) -> str:
+        return self._task_display_name or self.task_id
+
+    @property
+    def label(self) -> str:
+        prefix = self.task_group.child_id("") if self.task_group else ""
+        return self._task_display_name or self.task_id.removeprefix(prefix)
+
+    @property
+    def roots(self) -> Sequence[BaseOperator]:
+        return [self]
+
+    leaves = roots
+
+    @property
+    def output(self) -> XComArg:
+        return XComArg(self)
+
+    def execute(self, context: Any) -> Any:
+        """Do the work. What it returns becomes the XCom `return_value`."""
+        raise NotImplementedError(f"{self.task_type} must define execute(self, context)")
+
+    def pre_execute(self, context: Any) -> None:
+        """Called after the templates are rendered and before `execute`."""
+        if self._pre_execute_hook:
+            self._pre_execute_hook(context)
+
+    def post_execute(self, context: Any, result: Any = None) -> None:
+        """Called after `execute` has returned."""
+        if self._post_execute_hook:
+            self._post_execute_hook(context, result)
+
+    def on_kill(self) -> None:
+        """Called when the task times out or is told to stop, to end whatever it started elsewhere."""
+
+    def get_template_env(self, dag: DAG | None = None) -> jinja2.Environment:
+        return super().get_template_env(dag or self._dag)
+
+    def render_template_fields(self, context: Mapping[str, Any], jinja_env: jinja2.Environment | None = None) -> None:
+        self._do_render_template_fields(
+            self, self.template_fields, context, jinja_env or self.get_template_env(), set()
+        )
+
+    @staticmethod
+    def xcom_push(context: Any, key: str, value: Any, execution_date: Any = None) -> None:
+        context["ti"].xcom_push(key, value)
+
+    @staticmethod
+    def xcom_pull(
+        context: Any,
+        task_ids: Any = None,
+        dag_id: str | None = None,
+        key: str = XCOM_RETURN_KEY,
+        include_prior_dates: bool | None = None,
+        session: Any = None,
+    ) -> Any:
+        return context["ti"].xcom_pull(task_ids, dag_id, key, bool(include_prior_dates))
+
+    partial = method_not_yet("dynamic task mapping", "partial")
+    defer = method_not_yet("deferral", "defer")
+
+
+class BaseOperatorLink:
+    """A link from a task to a page elsewhere. Operators may declare these; nothing shows them."""
+
+    name: str
+    operators: ClassVar[list[type[BaseOperator]]] = []

@@ -1,0 +1,1 @@
+"""What a running task sees: its context, its run, XComs, Variables and connections."""

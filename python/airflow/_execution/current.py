@@ -1,0 +1,39 @@
+"""The attempt or callback that this process runs. There is at most one in its life."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from airflow._host import host
+from airflow.exceptions import AirflowException
+
+if TYPE_CHECKING:
+    from airflow._execution.context import Context
+    from airflow._execution.dagrun import DagRun
+
+
+@dataclass
+class Attempt:
+    run: DagRun
+    context: Context
+    # These two are sent with the result, so that they share its commit.
+    held_xcoms: dict[str, Any] = field(default_factory=dict)
+    skips: set[str] = field(default_factory=set)
+
+
+active: Attempt | None = None
+
+
+def attempt() -> Attempt:
+    if active is None:
+        raise AirflowException("no task is running. Move this call from the top level of the file into a task.")
+    return active
+
+
+def dialect() -> int:
+    return active.run._dialect if active else host.dialect(2)
+
+
+def get_current_context() -> Context:
+    return attempt().context

@@ -1,0 +1,298 @@
+"""One task in one run, as a task or a callback sees it."""
+
+from __future__ import annotations
+
+import socket
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
+
+import pendulum
+
+from airflow._authoring.enums import DagRunState, TaskInstanceState
+from airflow._authoring.unset import NOTSET
+from airflow._execution import current, xcom
+from airflow._execution.log import LoggingMixin
+from airflow._host import host
+from airflow._runtime import wire
+from airflow._unsupported import method_not_yet, not_yet
+from airflow.exceptions import DagRunNotFound
+
+if TYPE_CHECKING:
+    from airflow._authoring.operator import BaseOperator
+    from airflow._execution.context import Context
+    from airflow._execution.dagrun import DagRun
+
+# What an instance shows of its task.
+_TASK_SETTINGS = ("pool", "pool_slots", "queue", "priority_weight", "executor_config", "task_display_name")
+
+
+class TaskInstanceKey(NamedTuple):
+    dag_id: str
+    task_id: str
+    run_id: str
+    try_number: int = 1
+    map_index: int = -1
+
+    @property
+    def primary(self) -> tuple[str, str, str, int]:
+        return self.dag_id, self.task_id, self.run_id, self.map_index
+
+
+class TaskInstance(LoggingMixin):
+    test_mode = False
+    next_method = None
+    log_filepath: str | None = None
+    pid: int | None = None
+    _logger_name = "airflow.task"
+
+    def __init__(
+        self,
+        task: BaseOperator,
+        execution_date: datetime | None = None,
+        run_id: str | None = None,
+        state: str | None = None,
+        map_index: int = -1,
+    ) -> None:
+        """One built by hand knows nothing of the stored instance until `refresh_from_db`."""
+        here = current.attempt().run
+        run_id = run_id or here._id_of_run_at(task.dag_id, execution_date)
+        run = here if (task.dag_id, run_id) == (here.dag_id, here.run_id) else here._other(task.dag_id, run_id)
+        if run is None:
+            raise DagRunNotFound(f"DAG {task.dag_id!r} has no run {run_id!r}")
+        self._bind(run, task.task_id, map_index, task)
+        self._read({"state": state})
+
+    @classmethod
+    def _from_record(cls, record: dict[str, Any], run: DagRun) -> TaskInstance:
+        instance = cls.__new__(cls)
+        task = run.dag.task_dict.get(record["task_id"]) if run.dag_id == run.dag.dag_id else None
+        instance._bind(run, record["task_id"], record.get("map_index", -1), task)
+        instance._read(record)
+        return instance
+
+    def _bind(self, run: DagRun, task_id: str, map_index: int, task: BaseOperator | None) -> None:
+        self.dag_run = run
+        self.dag_id = run.dag_id
+        self.run_id = run.run_id
+        self.task_id = task_id
+        self.map_index = map_index
+        self.task: Any = task  # None for a task that this file does not define
+        self.max_tries: int = task.retries if task else 0
+        vars(self).update({name: getattr(task, name, None) for name in _TASK_SETTINGS})
+
+    def _read(self, record: dict[str, Any]) -> None:
+        self.state = TaskInstanceState(record["state"]) if record.get("state") else None
+        self.try_number: int = record.get("try_number", 0)
+        self.operator = self.task.task_type if self.task else record.get("operator")
+        self.operator_name = self.task.operator_name if self.task else self.operator
+        self.queued_dttm: pendulum.DateTime | None = wire.read_time(record.get("queued_at"))
+        self.start_date: pendulum.DateTime | None = wire.read_time(record.get("start_date"))
+        self.end_date: pendulum.DateTime | None = wire.read_time(record.get("end_date"))
+
+    def __repr__(self) -> str:
+        return f"<TaskInstance: {self.dag_id}.{self.task_id} {self.run_id} [{self.state}]>"
+
+    @property
+    def key(self) -> TaskInstanceKey:
+        return TaskInstanceKey(self.dag_id, self.task_id, self.run_id, self.try_number, self.map_index)
+
+    @property
+    def logical_date(self) -> pendulum.DateTime | None:
+        return self.dag_run.logical_date
+
+    execution_date = logical_date
+
+    @property
+    def duration(self) -> float | None:
+        return (self.end_date - self.start_date).total_seconds() if self.start_date and self.end_date else None
+
+    @property
+    def hostname(self) -> str:
+        return socket.gethostname()
+
+    @property
+    def prev_attempted_tries(self) -> int:
+        return self.try_number
+
+    _try_number = prev_attempted_tries
+
+    @property
+    def log_url(self) -> str:
+        path = f"dags/{quote(self.dag_id)}/runs/{quote(self.run_id, safe='')}/tasks/{quote(self.task_id)}"
+        query = f"?try_number={self.try_number}" if self.try_number else ""
+        return f"{host.base_url.rstrip('/')}/{path}{query}"
+
+    mark_success_url = log_url
+
+    def is_eligible_to_retry(self) -> bool:
+        return self.try_number <= self.max_tries
+
+    def get_dagrun(self, session: Any = None) -> DagRun:
+        return self.dag_run
+
+    def get_template_context(self, session: Any = None, ignore_param_exceptions: bool = True) -> Context:
+        self._require_current("get_template_context")
+        return current.get_current_context()
+
+    def render_templates(self, context: Context | None = None, jinja_env: Any = None) -> Any:
+        self.task.render_template_fields(context or self.get_template_context(), jinja_env)
+        return self.task
+
+    def _require_current(self, method: str) -> None:
+        running = current.get_current_context().get("task_instance")
+        if running is None or running.key.primary != self.key.primary:
+            raise not_yet(f"{method} on an instance other than the running one")
+
+    # The stored state
+
+    def _stored(self, run: DagRun) -> dict[str, Any] | None:
+        return next(
+            (r for r in run._records() if (r["task_id"], r["map_index"]) == (self.task_id, self.map_index)), None
+        )
+
+    def current_state(self, session: Any = None) -> str | None:
+        state: str | None = (self._stored(self.dag_run) or {}).get("state")
+        return state
+
+    def refresh_from_db(self, session: Any = None, lock_for_update: bool = False) -> None:
+        self._read(self._stored(self.dag_run) or {})
+
+    def get_previous_dagrun(self, state: str | None = None, session: Any = None) -> DagRun | None:
+        return self.dag_run.get_previous_dagrun(state)
+
+    def get_previous_ti(self, state: str | None = None, session: Any = None) -> TaskInstance | None:
+        """This task's instance in the run before, or in the latest earlier run with that state."""
+        run = self.get_previous_dagrun(state)
+        record = run and self._stored(run)
+        return TaskInstance._from_record(record, run) if run and record else None
+
+    @property
+    def previous_ti(self) -> TaskInstance | None:
+        return self.get_previous_ti()
+
+    @property
+    def previous_ti_success(self) -> TaskInstance | None:
+        return self.get_previous_ti(DagRunState.SUCCESS)
+
+    def get_previous_execution_date(self, state: str | None = None, session: Any = None) -> datetime | None:
+        previous = self.get_previous_ti(state)
+        return previous.logical_date if previous else None
+
+    def get_previous_start_date(self, state: str | None = None, session: Any = None) -> datetime | None:
+        previous = self.get_previous_ti(state)
+        return previous.start_date if previous else None
+
+    set_state = method_not_yet("changing a state from a task", "ti.set_state")
+
+    # Airflow 3's questions about other tasks and runs
+
+    @staticmethod
+    def get_task_states(dag_id: str, *args: Any, **filters: Any) -> dict[str, dict[str, Any]]:
+        states: dict[str, dict[str, Any]] = {}
+        for ti in _matching_instances(dag_id, *args, **filters):
+            name = ti.task_id if ti.map_index < 0 else f"{ti.task_id}_{ti.map_index}"
+            states.setdefault(ti.run_id, {})[name] = ti.state and ti.state.value
+        return states
+
+    @staticmethod
+    def get_ti_count(dag_id: str, *args: Any, states: Collection[str] | None = None, **filters: Any) -> int:
+        return sum(not states or (ti.state or "null") in states for ti in _matching_instances(dag_id, *args, **filters))
+
+    @staticmethod
+    def get_dr_count(
+        dag_id: str,
+        logical_dates: Collection[datetime] | None = None,
+        run_ids: Collection[str] | None = None,
+        states: Collection[str] | None = None,
+    ) -> int:
+        return sum(not states or run.state in states for run in _matching_runs(dag_id, logical_dates, run_ids))
+
+    @staticmethod
+    def get_dagrun_state(dag_id: str, run_id: str) -> str:
+        for run in _matching_runs(dag_id, None, [run_id]):
+            return run.state
+        raise DagRunNotFound(f"DAG {dag_id!r} has no run {run_id!r}")
+
+    # XComs
+
+    def xcom_push(self, key: str, value: Any, execution_date: Any = None, session: Any = None) -> None:
+        self._require_current("xcom_push")
+        xcom.push(key, value)
+
+    def clear_xcom_data(self, session: Any = None) -> None:
+        self._require_current("clear_xcom_data")
+        xcom.clear()
+
+    def xcom_pull(
+        self,
+        task_ids: str | Iterable[str] | None = None,
+        dag_id: str | None = None,
+        key: str | None = xcom.XCOM_RETURN_KEY,
+        include_prior_dates: bool = False,
+        session: Any = None,
+        *,
+        map_indexes: int | Iterable[int] | None = NOTSET,
+        default: Any = None,
+        run_id: str | None = None,
+    ) -> Any:
+        """One value for one task, or a list for several.
+
+        With no `task_ids`, Airflow 2 looks at every task and Airflow 3 at this one. For a task that
+        has no such XCom, a list from Airflow 2 has nothing and one from Airflow 3 has `default`.
+        """
+        is_airflow_3 = self.dag_run._dialect == 3
+        if task_ids is None and is_airflow_3:
+            task_ids = self.task_id
+        tasks = None if task_ids is None else [task_ids] if isinstance(task_ids, str) else list(task_ids)
+        several_indexes = isinstance(map_indexes, Iterable)
+        indexes = [*map_indexes] if isinstance(map_indexes, Iterable) else None
+        if isinstance(map_indexes, int):
+            indexes = [map_indexes]
+        found = xcom.find(dag_id or self.dag_id, run_id or self.run_id, key, tasks, indexes, include_prior_dates)
+
+        if (task_ids is None or isinstance(task_ids, str)) and not several_indexes:
+            if not found:
+                return default
+            if indexes or found[0].map_index < 0:
+                return found[0].value
+        by_task: dict[str, list[xcom.Stored]] = {}
+        for row in sorted(found, key=lambda row: indexes.index(row.map_index) if indexes else row.map_index):
+            by_task.setdefault(row.task_id, []).append(row)
+        values = []
+        for task_id in sorted(by_task) if tasks is None else tasks:
+            values += [row.value for row in by_task.get(task_id, ())] or ([default] if is_airflow_3 else [])
+        return values
+
+
+def _matching_runs(dag_id: str, dates: Collection[datetime] | None, run_ids: Collection[str] | None) -> list[DagRun]:
+    here = current.attempt().run
+    if run_ids:
+        runs = [here._other(dag_id, run_id) for run_id in run_ids]
+    elif dates:
+        runs = [run and here._other(dag_id, run.run_id) for run in (here._run_at(dag_id, date) for date in dates)]
+    else:
+        raise not_yet("asking about all of a DAG's runs (pass run_ids or logical_dates)")
+    return [run for run in runs if run and (not dates or run.logical_date in dates)]
+
+
+def _matching_instances(
+    dag_id: str,
+    map_index: int | None = None,
+    task_ids: Collection[str] | None = None,
+    task_group_id: str | None = None,
+    logical_dates: Collection[datetime] | None = None,
+    run_ids: Collection[str] | None = None,
+) -> list[TaskInstance]:
+    if task_group_id:
+        dag = current.attempt().run.dag
+        if dag_id != dag.dag_id:
+            raise not_yet("asking about a task group of another DAG")
+        task_ids = [*(task_ids or ()), *(task.task_id for task in dag.task_group_dict[task_group_id])]
+    return [
+        ti
+        for run in _matching_runs(dag_id, logical_dates, run_ids)
+        for ti in run._instances()
+        if (not task_ids or ti.task_id in task_ids) and map_index in (None, ti.map_index)
+    ]

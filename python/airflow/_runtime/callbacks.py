@@ -1,0 +1,78 @@
+"""Sets the scene for a task or a callback, and runs callbacks."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from airflow._authoring.dag import DAG
+from airflow._authoring.enums import DagRunState, TaskInstanceState
+from airflow._execution import context as contexts
+from airflow._execution import current
+from airflow._execution.context import Context
+from airflow._execution.dagrun import DagRun
+from airflow._execution.taskinstance import TaskInstance
+from airflow._runtime import loading, output, problems
+from airflow.exceptions import AirflowException
+from airflow.utils import timezone
+
+_EVENTS = {"success": "success", "failed": "failure", "up_for_retry": "retry", "skipped": "skipped"}
+
+log = logging.getLogger("airflow.task")
+
+
+def enter(dag: DAG, instance: dict[str, Any] | None, command: dict[str, Any]) -> current.Attempt:
+    """Make this process the one that speaks for that instance."""
+    run = DagRun(command["run"], dag)
+    ti = TaskInstance._from_record(instance, run) if instance else None
+    if ti:
+        ti.pid, ti.log_filepath = os.getpid(), command.get("log_path")
+    current.active = current.Attempt(run, contexts.build(run, ti, command))
+    os.environ.update(contexts.context_to_airflow_vars(current.active.context, in_env_var_format=True))
+    # Python reseeds `random` in a fork by itself, and NumPy does not.
+    if "numpy.random" in sys.modules and loading.is_shared():
+        sys.modules["numpy.random"].seed()
+    return current.active
+
+
+def call(subject: Any, event: str, context: Context) -> None:
+    """Run a task's or a DAG's callbacks for an event. One that raises is logged, and the rest still run."""
+    callbacks = getattr(subject, f"on_{event}_callback") or ()
+    for callback in callbacks if isinstance(callbacks, Iterable) and not callable(callbacks) else [callbacks]:
+        try:
+            callback(context)
+        except (Exception, SystemExit) as error:
+            log.error("The on_%s_callback %s failed", event, getattr(callback, "__name__", callback))
+            output.write(problems.from_exception(error, subject._source)["traceback"])
+
+
+def task_ended(ti: TaskInstance, state: str, error: BaseException | None, context: Context) -> None:
+    event = _EVENTS.get(state)
+    if event is None or not getattr(ti.task, f"on_{event}_callback"):
+        return
+    ti.state = TaskInstanceState(state)
+    ti.end_date = ti.end_date or timezone.convert_to_utc(timezone.utcnow())
+    if error is not None:
+        context["exception"] = error
+    call(ti.task, event, context)
+
+
+def run_alone(command: dict[str, Any]) -> None:
+    """Run a DAG's callback, or that of a task whose own process could not."""
+    instance, state = command.get("instance") or {}, command["state"]
+    dag_id, task_id = command["run"]["dag_id"], instance.get("task_id")
+    dag = loading.loaded_dag(dag_id)
+    if dag is None or (task_id and not dag.has_task(task_id)):
+        log.warning("No callback runs, because the file no longer defines %s", task_id or dag_id)
+    elif task_id:
+        context = enter(dag, instance, command).context
+        cause = command.get("error")
+        task_ended(context["ti"], state, AirflowException(cause) if cause else None, context)
+    else:
+        attempt = enter(dag, command.get("last_instance"), command)
+        attempt.run.state = DagRunState(state)
+        attempt.context["reason"] = command["run"].get("reason")
+        call(dag, _EVENTS[state], attempt.context)

@@ -1,0 +1,65 @@
+"""Warnings about a file that loads, but will not do all that it says."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from airflow._authoring import source
+from airflow._authoring.dag import DAG
+from airflow._authoring.operator import BaseOperator
+from airflow._host import host
+from airflow._runtime import problems
+
+# Arguments that are accepted and not honoured, with what happens instead.
+_DAG_ARGUMENTS = {
+    "sla_miss_callback": "it is never called",
+    "deadline": "a late run is not reported",
+    "access_control": "it limits nobody",
+}
+_TASK_ARGUMENTS = {
+    "sla": "a late task is not reported",
+    "email_on_failure": "no email is sent",
+    "email_on_retry": "no email is sent",
+    "run_as_user": "the task runs as the user that runs baram",
+    "max_active_tis_per_dagrun": "it limits nothing",
+    "wait_for_past_depends_before_skipping": "the task is skipped without waiting",
+    "executor": "the task runs on this machine",
+    "executor_config": "the task runs on this machine",
+    "resources": "nothing is reserved",
+    "inlets": "no lineage is recorded",
+    "outlets": "no lineage is recorded",
+}
+# Those that are set by default, and mean something only in some cases.
+_MATTERS_IF: dict[str, Callable[[BaseOperator], object]] = {
+    "email_on_failure": lambda task: task.email,
+    "email_on_retry": lambda task: task.email and task.retries,
+}
+
+
+def find(dags: list[DAG]) -> list[dict[str, Any]]:
+    """One warning of each kind, at its first place in the file."""
+    first: dict[str, dict[str, Any]] = {}
+    for dag in dags:
+        for kind, problem in _of_dag(dag):
+            first.setdefault(kind, problem)
+    return list(first.values())
+
+
+def _of_dag(dag: DAG) -> Iterator[tuple[str, dict[str, Any]]]:
+    chooser = dag._dialect_chosen_in
+    if host.airflow_version == "auto" and not source.is_users(chooser):
+        message = (
+            f"DAG {dag.dag_id!r} follows Airflow {dag._dialect}, because of what the library file {chooser} imports. "
+            "Airflow 2 and 3 give a DAG different dates, so set airflow_version to the one that you use."
+        )
+        yield chooser, problems.at(dag._source, message)
+    yield from _ignored(dag, _DAG_ARGUMENTS)
+    for task in dag.tasks:
+        yield from _ignored(task, _TASK_ARGUMENTS)
+
+
+def _ignored(subject: Any, arguments: dict[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for name, outcome in arguments.items():
+        if getattr(subject, name) and (name not in _MATTERS_IF or _MATTERS_IF[name](subject)):
+            yield name, problems.at(subject._source, f"baram does not honour {name} yet: {outcome}")

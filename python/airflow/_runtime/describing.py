@@ -1,0 +1,185 @@
+"""Writes a file's DAGs as the binary's `dag.DAG`, with every default applied."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+from airflow._authoring.dag import DAG
+from airflow._authoring.enums import TriggerRule
+from airflow._authoring.group import TaskGroup
+from airflow._authoring.operator import BaseOperator
+from airflow._authoring.operator_settings import checked, duration, moment, whole_number
+from airflow._authoring.params import ParamsDict, as_json
+from airflow._authoring.source import Source
+from airflow._authoring.unset import NOTSET
+from airflow._runtime import caveats, loading, problems, wire
+from airflow._runtime.inputs import InputRecorder
+from airflow.configuration import conf
+
+# Settings that a `dag.Task` holds under the same name.
+_TASK_VALUES = (
+    "owner",
+    "trigger_rule",
+    "start_date",
+    "end_date",
+    "retries",
+    "retry_delay",
+    "max_retry_delay",
+    "execution_timeout",
+    "pool",
+    "pool_slots",
+    "queue",
+    "priority_weight",
+    "weight_rule",
+    "max_active_tis_per_dag",
+)
+_TASK_FLAGS = ("depends_on_past", "wait_for_downstream", "ignore_first_depends_on_past", "retry_exponential_backoff")
+
+
+class _Refused(Exception):
+    """A definition is wrong. The one argument is the problem."""
+
+
+def describe_file(file: str) -> dict[str, Any]:
+    recorder = InputRecorder()
+    outcome: dict[str, Any]
+    try:
+        dags = loading.load_dags(file)
+        outcome = {"dags": [_blaming(_dag, dag) for dag in dags], "warnings": caveats.find(dags)}
+    except _Refused as refusal:
+        outcome = {"error": refusal.args[0]}
+    except BaseException as error:
+        outcome = {"error": problems.from_exception(error, Source(file, 0))}
+    return outcome | {"inputs": recorder.inputs(file, failed="error" in outcome)}
+
+
+def _blaming(describe: Callable[[Any], dict[str, Any]], subject: DAG | BaseOperator) -> dict[str, Any]:
+    """Attributes can be set to anything after construction, so they are checked again as they are written."""
+    try:
+        fields = describe(subject)
+    except _Refused:
+        raise
+    except Exception as error:
+        name = f"DAG {subject.dag_id!r}" if isinstance(subject, DAG) else f"task {subject.task_id!r}"
+        raise _Refused(problems.at(subject._source, f"{name}: {error}")) from None
+    return _present(fields | {"source": subject._source._asdict()})
+
+
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
+    """Write times and durations, and leave out what is unset."""
+    written: dict[str, Any] = {}
+    for name, value in fields.items():
+        if isinstance(value, datetime):
+            written[name] = wire.write_time(value)
+        elif isinstance(value, timedelta):
+            written[name] = value.total_seconds()
+        elif value is not None:
+            written[name] = value
+    return written
+
+
+def _text(value: object) -> str | None:
+    return str(value) if value else None
+
+
+def _dag(dag: DAG) -> dict[str, Any]:
+    _check_schedule(dag)
+    paused = dag.is_paused_upon_creation
+    return {
+        "dag_id": dag.dag_id,
+        "dialect": dag._dialect,
+        "schedule": dag.timetable._describe(dag.timezone),
+        "timezone": wire.zone_name(dag.timezone),
+        "start_date": dag.start_date and moment("start_date", dag.start_date),
+        "end_date": dag.end_date and moment("end_date", dag.end_date),
+        "catchup": bool(dag.catchup),
+        "is_paused_upon_creation": conf.getboolean("core", "dags_are_paused_at_creation")
+        if paused is None
+        else bool(paused),
+        **{
+            name: whole_number(name, getattr(dag, name), least=0)
+            for name in ("max_active_runs", "max_active_tasks", "max_consecutive_failed_dag_runs")
+        },
+        "fail_fast": bool(dag.fail_fast or dag.fail_stop),
+        "dagrun_timeout": duration("dagrun_timeout", dag.dagrun_timeout) if dag.dagrun_timeout else None,
+        "callbacks": _callbacks(dag, "success", "failure"),
+        "params": _params(dag.params) or None,
+        "display_name": None if dag.dag_display_name == dag.dag_id else _text(dag.dag_display_name),
+        "description": _text(dag.description),
+        "doc_md": _doc(dag),
+        "tags": sorted(set(map(str, dag.tags or ()))) or None,
+        "tasks": [_blaming(_task, task) for task in dag.tasks],
+        "groups": [_group(group) for group in dag.task_group_dict.values()] or None,
+    }
+
+
+def _check_schedule(dag: DAG) -> None:
+    has_start = dag.start_date or dag.default_args.get("start_date") or any(task.start_date for task in dag.tasks)
+    if dag._has_schedule_argument and dag.timetable.can_be_scheduled and dag.catchup and not has_start:
+        raise ValueError("it has a schedule and catches up, but has no start_date. Add one, or set catchup=False.")
+    limit = dag.timetable.active_runs_limit
+    if limit is not None and dag.max_active_runs > limit:
+        raise ValueError(f"the schedule {dag.timetable.summary} needs max_active_runs={limit}")
+
+
+def _doc(dag: DAG) -> str | None:
+    """`doc_md` is Markdown, or the name of a file that holds it."""
+    doc = _text(dag.doc_md)
+    if doc and doc.endswith(".md") and os.path.isfile(path := os.path.join(dag.folder, doc)):
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    return doc
+
+
+def _callbacks(subject: object, *events: str) -> dict[str, bool] | None:
+    return {event: True for event in events if getattr(subject, f"on_{event}_callback")} or None
+
+
+def _params(params: Any) -> list[dict[str, Any]]:
+    return [
+        _present({"name": str(name), "schema": as_json(param.schema) or None, "description": _text(param.description)})
+        | ({} if param.value is NOTSET else {"default": as_json(param.value)})
+        for name, param in ParamsDict(params).items()
+    ]
+
+
+def _group(group: TaskGroup) -> dict[str, Any]:
+    parent = group.parent_group and group.parent_group.group_id
+    return _present(
+        {"group_id": group.group_id, "parent": parent, "label": group.label, "tooltip": _text(group.tooltip)}
+    )
+
+
+def _task(task: BaseOperator) -> dict[str, Any]:
+    dag = task.dag
+    if dag.task_dict.get(task.task_id) is not task:
+        raise ValueError("its task_id was changed after it joined the DAG. Pass the id to its constructor.")
+    values = {name: checked(name, getattr(task, name)) for name in _TASK_VALUES}
+    rules_that_fail_fast = (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS)
+    if (dag.fail_fast or dag.fail_stop) and values["trigger_rule"] not in rules_that_fail_fast:
+        raise ValueError(f"a DAG that stops at its first failure cannot have the trigger rule {task.trigger_rule}")
+    labels = {
+        child: str(info["label"]) for child, info in dag.edge_info.get(task.task_id, {}).items() if info.get("label")
+    }
+    has_work = task.on_execute_callback or task.on_success_callback or task.outlets
+    own_params = {name: param for name, param in task.params.items() if not _is_dags(dag, name, param)}
+    alike = _params(dag.params) if own_params else []
+    return {
+        "task_id": task.task_id,
+        "operator": str(task.operator_name),
+        "group": task.task_group and task.task_group.group_id,
+        "downstream": sorted(task.downstream_task_ids) or None,
+        "edge_labels": labels or None,
+        "empty": bool(task.inherits_from_empty_operator and not has_work) or None,
+        **values,
+        **{name: True for name in _TASK_FLAGS if getattr(task, name)},
+        "callbacks": _callbacks(task, "success", "failure", "retry"),
+        "params": [param for param in _params(own_params) if param not in alike] or None,
+    }
+
+
+def _is_dags(dag: DAG, name: str, param: object) -> bool:
+    return isinstance(dag.params, ParamsDict) and name in dag.params and dag.params.get_param(name) is param

@@ -1,0 +1,131 @@
+"""Runs a DAG file and collects its DAGs."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import threading
+import weakref
+import zipfile
+import zipimport
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
+from types import ModuleType
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from airflow._authoring import scope, source
+from airflow._authoring.dag import DAG
+from airflow._authoring.source import Source
+from airflow._host import host
+from airflow._runtime import bytecode, output, problems
+from airflow.configuration import conf
+
+
+class _Loaded(NamedTuple):
+    dags: dict[str, DAG]
+    process_id: int
+
+
+_loaded = _Loaded({}, 0)
+
+
+def load_dags(file: str) -> list[DAG]:
+    """The DAGs that a global name holds or a `with` block registered. Raises whatever the file raises."""
+    source.set_dag_file(file)
+    _forget_listings()
+    found: dict[int, DAG] = {}
+    try:
+        for module in _run_zip(file) if file.endswith(".zip") else [_run_file(file)]:
+            # Not isinstance, which would wake lazy proxies among the globals.
+            named = [value for value in vars(module).values() if DAG in type(value).__mro__]
+            for dag in named:
+                found.setdefault(id(dag), dag).fileloc = module.__file__ or file
+        for dag in scope.registered_dags:
+            if found.setdefault(id(dag), dag) is dag and not source.is_within(dag.fileloc, file):
+                dag.fileloc = file
+    finally:
+        scope.registered_dags.clear()
+        output.flush()
+    return list(found.values())
+
+
+def _forget_listings() -> None:
+    """The fork server may have listed a folder long ago, or before git-sync swapped it."""
+    for folder in list(sys.path_importer_cache):
+        if folder in host.paths or not source.is_installed(folder + os.sep):
+            del sys.path_importer_cache[folder]
+
+
+def _unique_name(file: str) -> str:
+    """The same in every process, because XComs and pickles name classes by their module."""
+    stem = re.sub(r"\W", "_", os.path.splitext(os.path.basename(file))[0])
+    return f"dag_file_{crc32(os.fsencode(file.removeprefix(host.dags_folder))):08x}_{stem}"
+
+
+def _run_module(name: str, file: str, text: bytes, loader: Any) -> ModuleType:
+    spec = ModuleSpec(name, loader, origin=file)
+    spec.has_location = True
+    module = sys.modules[name] = module_from_spec(spec)
+    exec(bytecode.compile_cached(text, file), vars(module))
+    return module
+
+
+def _run_file(file: str) -> ModuleType:
+    loader = SourceFileLoader(_unique_name(file), file)
+    return _run_module(loader.name, file, loader.get_data(file), loader)
+
+
+def _run_zip(archive: str) -> list[ModuleType]:
+    """Run the modules at the top of the archive that look as if they define DAGs."""
+    with zipfile.ZipFile(archive) as members:
+        texts = {name: members.read(name) for name in members.namelist() if name.endswith(".py") and "/" not in name}
+    sys.path.insert(0, archive)
+    runs_all = not conf.getboolean("core", "dag_discovery_safe_mode")
+    modules = []
+    for member, text in sorted(texts.items()):
+        if not (runs_all or (b"airflow" in text.lower() and b"dag" in text.lower())):
+            continue
+        name, file = member.removesuffix(".py"), os.path.join(archive, member)
+        if getattr(sys.modules.get(name), "__file__", None) == file:  # an earlier one imported it
+            modules.append(sys.modules[name])
+        else:
+            name = _unique_name(file) if name in sys.modules else name
+            modules.append(_run_module(name, file, text, zipimport.zipimporter(archive)))
+    return modules
+
+
+def load_for_tasks(file: str) -> dict[str, Any]:
+    global _loaded
+    before = _unshareable()
+    try:
+        dags = load_dags(file)
+    except BaseException as error:
+        problem = problems.from_exception(error, Source(file, 0))
+        output.write(problem["traceback"])
+        return {"error": problem, "forkable": False}
+    _loaded = _Loaded({dag.dag_id: dag for dag in dags}, os.getpid())
+    return {"forkable": _unshareable() <= before, "tasks": {dag.dag_id: dag.task_ids for dag in dags}}
+
+
+def _unshareable() -> set[object]:
+    """What forks of this process could not each have as their own.
+
+    A thread is lost in a fork. A socket or a file's position is shared. A finalizer, such as a
+    TemporaryDirectory's, would be run by the first fork to end.
+    """
+    held: set[object] = {*threading.enumerate(), *weakref.finalize._registry}  # type: ignore[attr-defined]
+    held.update(("descriptor", name) for name in os.listdir("/dev/fd"))
+    if sys.platform == "linux":  # also the threads that C libraries start
+        held.update(("thread", name) for name in os.listdir("/proc/self/task"))
+    return held
+
+
+def loaded_dag(dag_id: str) -> DAG | None:
+    return _loaded.dags.get(dag_id)
+
+
+def is_shared() -> bool:
+    """Whether this process is one of several forks of the process that loaded the file."""
+    return os.getpid() != _loaded.process_id

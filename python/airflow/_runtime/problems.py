@@ -1,0 +1,73 @@
+"""Turns an exception into a `dag.Problem`: the user's place, the cause, and a traceback without our frames."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from typing import Any
+
+import jinja2
+
+from airflow._authoring import source
+from airflow._authoring.source import Source
+from airflow._finder import MODULES
+
+_LONGEST_MESSAGE = 1000
+_LONGEST_TRACEBACK = 100_000
+_MACHINERY = ("<frozen importlib", "<frozen zipimport", os.path.dirname(jinja2.__file__) + os.sep)
+
+
+def at(place: Source, message: str) -> dict[str, Any]:
+    return {"file": place.file, "line": place.line, "message": message}
+
+
+def from_exception(error: BaseException, fallback: Source) -> dict[str, Any]:
+    """`fallback` is the place to blame if no frame is the user's."""
+    report = traceback.TracebackException.from_exception(error)
+    _trim(report)
+    places = [Source(frame.filename, frame.lineno or 0) for frame in report.stack]
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append(Source(error.filename, error.lineno or 0))
+    place = next((place for place in reversed(places) if source.is_users(place.file)), fallback)
+
+    advice = _import_advice(error) if isinstance(error, ImportError) else ""
+    message = " ".join(f"{_cause(error)}{advice and '. '}{advice}".split())
+    if len(message) > _LONGEST_MESSAGE:
+        message = message[:_LONGEST_MESSAGE] + "..."
+    text = "".join(report.format()) + (advice and advice + "\n")
+    if len(text) > _LONGEST_TRACEBACK:
+        text = f"{text[: _LONGEST_TRACEBACK // 2]}\n...\n{text[-_LONGEST_TRACEBACK // 2 :]}"
+    return at(place, message) | {"traceback": text}
+
+
+def _trim(report: traceback.TracebackException) -> None:
+    pending = [report]
+    while pending:
+        report = pending.pop()
+        report.stack[:] = [
+            f for f in report.stack if not (source.is_ours(f.filename) or f.filename.startswith(_MACHINERY))
+        ]
+        pending += filter(None, [report.__cause__, report.__context__, *(getattr(report, "exceptions", None) or ())])
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"SystemExit: the code called sys.exit({'' if error.code is None else repr(error.code)})"
+    try:
+        text = error.msg if isinstance(error, SyntaxError) else str(error)
+    except Exception:
+        text = ""
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _import_advice(error: ImportError) -> str:
+    parts = (error.name or "").split(".")
+    if parts[0] != "airflow":
+        return ""
+    if parts[1:2] != ["providers"] or parts[2:3] in ([], ["standard"]):
+        return "baram does not support this part of Airflow yet, or the name is misspelt."
+    provider = parts[2:4] if ".".join(parts[:3]) in MODULES else parts[2:3]
+    package = "-".join(["apache-airflow-providers", *provider]).replace("_", "-")
+    if isinstance(error, ModuleNotFoundError) and parts[2:] == provider:
+        return f"Install {package} into the Python that baram uses."
+    return f"The installed version of {package} does not have it."

@@ -1,0 +1,106 @@
+"""Stops a task before its end: at its execution_timeout, or on SIGTERM."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import signal
+import time
+from collections.abc import Iterator
+
+from airflow._authoring.operator import BaseOperator
+from airflow._authoring.operator_settings import duration
+from airflow._execution.timeout import LONGEST_SECONDS, timeout
+from airflow._runtime import channel, output, problems
+from airflow.exceptions import AirflowTaskTerminated, AirflowTaskTimeout
+
+_ON_KILL_SECONDS = 60  # it may have a remote job to cancel
+_DESCENDANT_GRACE_SECONDS = 1
+
+log = logging.getLogger("airflow.task")
+
+
+@contextlib.contextmanager
+def time_limit(task: BaseOperator) -> Iterator[None]:
+    if not task.execution_timeout:
+        yield
+        return
+    limit = duration("execution_timeout", task.execution_timeout)
+    seconds = min(max(limit.total_seconds(), 0), LONGEST_SECONDS)
+    # Python handles a signal only between bytecodes, so the binary stands by in case C code never returns.
+    channel.call("watchdog", seconds=seconds)
+    try:
+        with timeout(seconds, f"the task ran for longer than its execution_timeout of {limit}"):
+            yield
+    except AirflowTaskTimeout:
+        channel.call("watchdog", seconds=_ON_KILL_SECONDS)
+        _call_on_kill(task)
+        _end_descendants()
+        raise
+    finally:
+        channel.call("watchdog")
+
+
+@contextlib.contextmanager
+def on_sigterm(task: BaseOperator) -> Iterator[None]:
+    """Raise AirflowTaskTerminated in the block. Afterwards SIGTERM is ignored, so that the result gets through."""
+    task_process = os.getpid()
+    stoppable = True
+
+    def stop(*_: object) -> None:
+        nonlocal stoppable
+        if os.getpid() != task_process:  # a fork of the task, such as a multiprocessing worker
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTERM)
+        if stoppable:
+            stoppable = False
+            _call_on_kill(task)
+            raise AirflowTaskTerminated("the task was stopped by SIGTERM")
+
+    signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    except AirflowTaskTerminated:
+        _end_descendants()
+        raise
+    finally:
+        stoppable = False
+
+
+def _call_on_kill(task: BaseOperator) -> None:
+    try:
+        task.on_kill()
+    except Exception as error:
+        log.error("on_kill failed")
+        output.write(problems.from_exception(error, task._source)["traceback"])
+
+
+def _end_descendants() -> None:
+    """End the rest of the task's process group, so that nothing is still at work when callbacks run."""
+    deadline = time.monotonic() + _DESCENDANT_GRACE_SECONDS
+    any_left = _signal_rest_of_group(signal.SIGTERM)
+    while any_left and time.monotonic() < deadline:
+        time.sleep(0.005)
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(0, os.WNOHANG)[0]:
+                pass
+        any_left = _signal_rest_of_group(0)
+    if any_left:
+        _signal_rest_of_group(signal.SIGKILL)
+
+
+def _signal_rest_of_group(number: int) -> bool:
+    """Say whether there was anyone to signal. This process steps into its parent's group meanwhile."""
+    group = os.getpid()
+    if os.getpgrp() != group:
+        return False
+    try:
+        os.setpgid(0, os.getpgid(os.getppid()))
+        try:
+            os.killpg(group, number)
+        finally:
+            os.setpgid(0, group)
+    except OSError:
+        return False
+    return True

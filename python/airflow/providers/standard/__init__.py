@@ -1,0 +1,3 @@
+"""baram's own version of Airflow's standard provider."""
+
+__version__ = "1.12.1"

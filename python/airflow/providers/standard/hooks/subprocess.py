@@ -1,0 +1,84 @@
+"""Runs a command and copies its output to the task's log."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, Any, NamedTuple
+
+from airflow._execution.connection import BaseHook
+from airflow._runtime.channel import MAX_MESSAGE_BYTES
+
+
+class SubprocessResult(NamedTuple):
+    exit_code: int
+    output: str  # the last line
+
+
+@contextlib.contextmanager
+def working_directory(cwd: str | None = None) -> Iterator[str]:
+    """That folder, or else an empty one that is removed afterwards."""
+    if cwd is not None:
+        yield cwd
+        return
+    folder = tempfile.mkdtemp(prefix="airflowtmp")
+    try:
+        yield folder
+    finally:
+        try:
+            os.rmdir(folder)  # most commands leave it empty
+        except OSError:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _relay(output: IO[bytes], encoding: str) -> str:
+    """Copy the output as it comes, and return its last line."""
+    decoder = codecs.getincrementaldecoder(encoding)("backslashreplace")
+    last_line = ""
+    while True:
+        chunk = output.read(1 << 16)
+        if text := decoder.decode(chunk, final=not chunk):
+            sys.stdout.write(text)
+            sys.stdout.flush()
+            start = text.rfind("\n", 0, -1) + 1
+            if start or last_line.endswith("\n"):
+                last_line = text[start:]
+            elif len(last_line) <= MAX_MESSAGE_BYTES:  # a longer one could not be an XCom anyway
+                last_line += text
+        if not chunk:
+            break
+    if last_line and not last_line.endswith("\n"):
+        print()
+    return last_line.rstrip()
+
+
+class SubprocessHook(BaseHook):
+    sub_process: subprocess.Popen[bytes] | None = None
+
+    def run_command(
+        self,
+        command: Sequence[Any],
+        env: Mapping[str, str] | None = None,
+        output_encoding: str = "utf-8",
+        cwd: str | None = None,
+    ) -> SubprocessResult:
+        with working_directory(cwd) as folder:
+            # The command stays in the task's process group, so whatever ends the task ends it too.
+            process = self.sub_process = subprocess.Popen(
+                command, bufsize=0, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd=folder, env=env
+            )
+            assert process.stdout
+            # If this is interrupted the pipe stays open, so that the command's traps can still print.
+            last_line = _relay(process.stdout, output_encoding)
+            process.stdout.close()
+            return SubprocessResult(process.wait(), last_line)
+
+    def send_sigterm(self) -> None:
+        if self.sub_process:
+            self.sub_process.terminate()
