@@ -9,7 +9,10 @@ import (
 	"encoding/json"
 	"log/slog"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
@@ -22,8 +25,8 @@ import (
 
 // Options configure a loader.
 type Options struct {
-	// Root is a folder, or one file.
-	Root     string
+	// Roots are folders or single files.
+	Roots    []string
 	Discover discover.Options
 	Python   *interp.Interpreter
 	// Calls answers what top-level code asks for, such as Variables.
@@ -42,7 +45,8 @@ type Options struct {
 // Loader loads a folder once, or for ever.
 type Loader struct {
 	options  Options
-	finder   *discover.Finder
+	finders  []*discover.Finder
+	scanned  atomic.Pointer[time.Time]
 	contents contents
 	catalog  catalog
 	slots    *slots
@@ -53,8 +57,11 @@ type Loader struct {
 // definitions keep their ids against duplicates, and are withdrawn if their files are gone.
 func New(options Options, known []plan.Summary, failing []store.ImportError) *Loader {
 	l := &Loader{
-		options: options, finder: discover.New(options.Root, options.Discover),
+		options:  options,
 		contents: contents{}, catalog: newCatalog(), slots: newSlots(runtime.GOMAXPROCS(0)), retry: make(chan struct{}, 1),
+	}
+	for _, root := range options.Roots {
+		l.finders = append(l.finders, discover.New(root, options.Discover))
 	}
 	for _, s := range known {
 		if !s.Withdrawn {
@@ -69,7 +76,7 @@ func New(options Options, known []plan.Summary, failing []store.ImportError) *Lo
 
 // LoadAll loads every file, and returns them in the order of their paths.
 func (l *Loader) LoadAll(ctx context.Context) ([]*File, error) {
-	found, problems, err := l.finder.Scan()
+	found, problems, err := l.find()
 	if err != nil {
 		return nil, err
 	}
@@ -95,6 +102,27 @@ func (l *Loader) LoadAll(ctx context.Context) ([]*File, error) {
 		files = append(files, &File{Path: problem.File, Errors: []*dag.Problem{problem}})
 	}
 	return files, l.sync(ctx)
+}
+
+func (l *Loader) find() (found []discover.File, problems []*dag.Problem, err error) {
+	l.scanned.Store(new(time.Now()))
+	for _, finder := range l.finders {
+		files, trouble, err := finder.Scan()
+		if err != nil {
+			return nil, nil, err
+		}
+		found, problems = append(found, files...), append(problems, trouble...)
+	}
+	slices.SortStableFunc(found, func(a, b discover.File) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(found, func(a, b discover.File) bool { return a.Path == b.Path }), problems, nil
+}
+
+// LastScan is when the files were last looked at. It is zero before the first time.
+func (l *Loader) LastScan() time.Time {
+	if at := l.scanned.Load(); at != nil {
+		return *at
+	}
+	return time.Time{}
 }
 
 // sync hands over what has changed, and keeps it for the next time if that fails.

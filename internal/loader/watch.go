@@ -68,7 +68,7 @@ func (l *Loader) Watch(ctx context.Context) {
 }
 
 func (w *watcher) scan() {
-	found, problems, err := w.finder.Scan()
+	found, problems, err := w.find()
 	if err != nil {
 		problems = append(problems, &dag.Problem{Message: err.Error()})
 	}

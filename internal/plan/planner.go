@@ -31,7 +31,11 @@ type Options struct {
 
 // Window confines scheduled runs to a range of logical dates, both ends
 // included, and creates all of them whatever catchup says. The zero Window holds no runs.
-type Window struct{ From, To time.Time }
+type Window struct {
+	From, To time.Time
+	// DagID, if set, is the only DAG that gets runs.
+	DagID string
+}
 
 // Mode says how much a planner may start.
 type Mode int
@@ -61,6 +65,9 @@ type Changes struct {
 	Runs      []dag.Run
 	Instances []dag.Instance
 	Attempts  []dag.Attempt
+
+	// AutoPaused names those of Statuses that too many failed runs have just paused.
+	AutoPaused []string
 }
 
 // Planner holds the DAGs and their unfinished runs.

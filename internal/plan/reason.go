@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
@@ -59,7 +60,7 @@ func (r Reason) String() string {
 	case Paused:
 		return "the DAG is paused"
 	case Drained:
-		return "the server is draining or stopped"
+		return "the server is draining"
 	case NothingScheduled:
 		return "the schedule has no further run"
 	case NotDue:
@@ -107,14 +108,30 @@ func (p *Planner) Why(key dag.InstanceKey) Reason {
 	return p.whyNoRoom(in)
 }
 
-// WhyRun returns what a queued run waits for.
-func (p *Planner) WhyRun(key dag.RunKey) Reason {
-	if w := p.workflows[key.DagID]; w != nil {
-		if r := w.runs[key.RunID]; r != nil && r.State == dag.RunQueued {
-			return p.whyQueued(r)
+// WhyRun returns what an unfinished run waits for when none of its tasks is
+// under way. If that is one task's reason, it returns the task's id too.
+func (p *Planner) WhyRun(key dag.RunKey) (taskID string, reason Reason) {
+	w := p.workflows[key.DagID]
+	if w == nil || w.runs[key.RunID] == nil {
+		return "", Reason{}
+	}
+	r := w.runs[key.RunID]
+	if r.State == dag.RunQueued {
+		return "", p.whyRunWaits(r)
+	}
+	if slices.ContainsFunc(r.instances, func(in *instance) bool { return in.Token != "" }) {
+		return "", Reason{}
+	}
+	if reason := p.held(w); reason.Kind != "" {
+		return "", reason
+	}
+	for _, in := range r.instances {
+		// A task that waits for its parents is never the cause.
+		if reason := p.Why(in.InstanceKey); reason.Kind != "" && reason.Kind != Upstream {
+			return in.TaskID, reason
 		}
 	}
-	return Reason{}
+	return "", Reason{}
 }
 
 // WhyDAG returns what a DAG's next scheduled run waits for.

@@ -178,7 +178,10 @@ func (p *Planner) finishRun(r *run, ending dag.Ending) {
 	} else {
 		r.State = dag.RunFailed
 		w.FailedInARow++
-		w.Paused = w.Paused || w.def.MaxFailedInARow > 0 && w.FailedInARow >= w.def.MaxFailedInARow
+		if limit := w.def.MaxFailedInARow; limit > 0 && w.FailedInARow >= limit && !w.Paused {
+			w.Paused = true
+			p.next.AutoPaused = append(p.next.AutoPaused, w.DagID)
+		}
 		p.oweCallback(w.def.Callbacks, dag.Attempt{Key: key, Callback: dag.Failed})
 	}
 

@@ -100,6 +100,9 @@ func (p *Planner) freshUpcoming(w *workflow) *timetable.Run {
 func (p *Planner) runAfter(w *workflow, last dag.Interval, catchup bool) *timetable.Run {
 	bounds := timetable.Bounds{Earliest: w.def.Earliest(), Latest: w.def.Latest(), Catchup: catchup}
 	window := p.options.Window
+	if window != nil && (window.To.IsZero() || window.DagID != "" && window.DagID != w.DagID) {
+		return nil
+	}
 	var next timetable.Run
 	var ok bool
 	if window != nil && last.Start.IsZero() {

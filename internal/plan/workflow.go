@@ -135,9 +135,9 @@ func (p *Planner) workflow(dagID string) (*workflow, error) {
 }
 
 // UnknownDAGError says that no DAG of that name was ever loaded.
-type UnknownDAGError struct{ DagID, hint string }
+type UnknownDAGError struct{ DagID, Hint string }
 
-func (e *UnknownDAGError) Error() string { return fmt.Sprintf("no DAG named %q%s", e.DagID, e.hint) }
+func (e *UnknownDAGError) Error() string { return fmt.Sprintf("no DAG named %q%s", e.DagID, e.Hint) }
 
 // held returns what keeps the whole DAG from starting anything.
 func (p *Planner) held(w *workflow) Reason {

@@ -59,6 +59,7 @@ type Scheduler struct {
 	requests chan *request
 	stopped  chan struct{}
 	failure  atomic.Pointer[error]
+	stepped  atomic.Int64 // when the loop last committed, in Unix microseconds
 
 	// Only the loop touches these.
 	planner   *plan.Planner
@@ -163,6 +164,19 @@ func (s *Scheduler) SetMode(ctx context.Context, mode plan.Mode) error {
 	return err
 }
 
+// Ping has the loop take a step, and returns when it last completed one.
+func (s *Scheduler) Ping(ctx context.Context) (time.Time, error) {
+	answered := make(chan error, 1)
+	go func() { answered <- s.Do(ctx, func(*plan.Planner, *store.Tx) error { return nil }) }()
+	var err error
+	select {
+	case err = <-answered:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	return time.UnixMicro(s.stepped.Load()), err
+}
+
 // Failure is why the latest commit failed, or nil.
 func (s *Scheduler) Failure() error {
 	if err := s.failure.Load(); err != nil {
@@ -230,6 +244,7 @@ func (s *Scheduler) step(ctx context.Context, batch []*request, worker Worker) (
 	if err := tx.Commit(); err != nil {
 		return false, err
 	}
+	s.stepped.Store(time.Now().UnixMicro())
 	if s.failure.Load() != nil && tx.Wrote() {
 		s.failure.Store(nil)
 		s.options.Log.Info("the database takes writes again")

@@ -26,7 +26,5 @@ func (tx *Tx) SetPool(pool dag.Pool) {
 	tx.exec(`INSERT OR REPLACE INTO pool (name, slots, description, include_deferred) VALUES (?, ?, ?, ?)`, poolColumns(&pool)...)
 }
 
-// DeletePool reports whether the pool existed.
-func (tx *Tx) DeletePool(name string) bool {
-	return tx.exec(`DELETE FROM pool WHERE name = ?`, name) > 0
-}
+// DeletePool deletes a pool, if it exists.
+func (tx *Tx) DeletePool(name string) { tx.exec(`DELETE FROM pool WHERE name = ?`, name) }

@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/loader"
+	"github.com/baram-project/baram/internal/review"
+	"github.com/baram-project/baram/internal/server"
+	"github.com/baram-project/baram/internal/timetable"
+)
+
+type checkedFile struct {
+	Path      string       `json:"path"`
+	Error     *string      `json:"error"`
+	Traceback string       `json:"traceback,omitzero"`
+	Warnings  []string     `json:"warnings"`
+	DAGs      []checkedDAG `json:"dags"`
+}
+
+type checkedDAG struct {
+	ID       string          `json:"dag_id"`
+	Dialect  dag.Dialect     `json:"dialect"`
+	Schedule string          `json:"schedule"`
+	Tasks    []string        `json:"tasks"`
+	Edges    [][2]string     `json:"edges"`
+	NextRuns []timetable.Run `json:"next_runs"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var now time.Time
+	cmd := &cobra.Command{
+		Use: "check PATH...", Args: takes, Short: "Load DAG files; report errors, warnings and the next runs",
+		Long: `Load DAG files or folders, and report errors, warnings and the next runs.
+
+It runs each file's top-level code, and no task. The exit status is 1 if any file has an error.`,
+		Example: "  baram check dags/\n  baram check dags/team/sales.py --dags dags/ --now 2024-05-01 --output json",
+		RunE: a.work(func(ctx context.Context, args []string) error {
+			files, err := a.check(ctx, args, cmp.Or(now, time.Now()))
+			if err != nil {
+				return err
+			}
+			err = a.say(map[string]any{"files": files}, "%s", describeCheck(files))
+			if slices.ContainsFunc(files, func(f checkedFile) bool { return f.Error != nil }) {
+				return cmp.Or(err, errReported)
+			}
+			return err
+		}),
+	}
+	a.dagsFlag(cmd, "the `folder` that goes on sys.path (default PATH, or a file's own folder)")
+	cmd.Flags().Var(date{&now}, "now", "the time to work out the next runs from")
+	return cmd
+}
+
+func (a *app) check(ctx context.Context, paths []string, now time.Time) ([]checkedFile, error) {
+	var folders []string
+	byFolder := map[string][]target{}
+	for _, path := range paths {
+		t, err := a.target(path)
+		if err != nil {
+			return nil, err
+		}
+		if byFolder[t.folder] == nil {
+			folders = append(folders, t.folder)
+		}
+		byFolder[t.folder] = append(byFolder[t.folder], t)
+	}
+	checked := []checkedFile{}
+	for _, folder := range folders {
+		targets := byFolder[folder]
+		err := a.onScratch(ctx, targets, server.ScratchOptions{}, func(scratch *server.Scratch, files []*loader.File) error {
+			pools, err := control.ListPools.Call(ctx, scratch.Client(), control.Nothing{})
+			for _, f := range files {
+				t := targets[max(0, slices.IndexFunc(targets, func(t target) bool { return t.holds(f.Path) }))]
+				checked = append(checked, checkFile(f, t, pools, now))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return checked, nil
+}
+
+// onScratch loads targets that share a folder into throwaway state.
+func (a *app) onScratch(ctx context.Context, targets []target, options server.ScratchOptions,
+	use func(*server.Scratch, []*loader.File) error,
+) (err error) {
+	flags := a.flags
+	flags.Dags = targets[0].folder
+	cfg, err := a.settings(flags)
+	if err != nil {
+		return err
+	}
+	scratch, err := server.OpenScratch(ctx, cfg, options)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, scratch.Close()) }()
+	roots := make([]string, len(targets))
+	for i, t := range targets {
+		roots[i] = t.path
+	}
+	files, err := scratch.Load(ctx, roots...)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return use(scratch, files)
+}
+
+func checkFile(f *loader.File, t target, pools []dag.Pool, now time.Time) checkedFile {
+	checked := checkedFile{Path: t.shorten(f.Path), Warnings: []string{}, DAGs: []checkedDAG{}}
+	if problem := f.Error(); problem != nil {
+		checked.Error, checked.Traceback = new(t.shorten(problem.Error())), t.shorten(problem.Traceback)
+	}
+	warnings := f.Warnings
+	for _, d := range f.DAGs {
+		report := review.DAG(d, pools, now)
+		warnings = append(warnings, report.Warnings...)
+		shown := checkedDAG{ID: d.ID, Dialect: d.Dialect, Schedule: report.Schedule, NextRuns: report.NextRuns, Tasks: []string{}, Edges: [][2]string{}}
+		for _, task := range d.Tasks {
+			shown.Tasks = append(shown.Tasks, task.ID)
+			for _, child := range task.Downstream {
+				shown.Edges = append(shown.Edges, [2]string{task.ID, child})
+			}
+		}
+		slices.Sort(shown.Tasks)
+		slices.SortFunc(shown.Edges, func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+		checked.DAGs = append(checked.DAGs, shown)
+	}
+	for _, warning := range warnings {
+		checked.Warnings = append(checked.Warnings, t.shorten(warning.Error()))
+	}
+	return checked
+}
+
+func describeCheck(files []checkedFile) string {
+	var text strings.Builder
+	var dags, failing, warnings int
+	for _, f := range files {
+		if f.Error == nil && len(f.Warnings)+len(f.DAGs) == 0 && len(files) > 1 {
+			continue // a helper module
+		}
+		fmt.Fprintln(&text, f.Path)
+		for _, d := range f.DAGs {
+			fmt.Fprintf(&text, "  %s: %s, Airflow %d dialect, schedule %s\n", d.ID, count(len(d.Tasks), "task"), d.Dialect, d.Schedule)
+			for _, run := range d.NextRuns[:min(len(d.NextRuns), 3)] {
+				fmt.Fprintf(&text, "    run of %s, due %s\n", run.LogicalDate.Format(time.RFC3339), run.RunAfter.Format(time.RFC3339))
+			}
+		}
+		for _, warning := range f.Warnings {
+			fmt.Fprintln(&text, indent("warning: "+warning, "  "))
+		}
+		if f.Error != nil {
+			failing++
+			fmt.Fprintln(&text, indent("error: "+*f.Error, "  "))
+		}
+		if f.Traceback != "" {
+			fmt.Fprintln(&text, indent(f.Traceback, "    "))
+		}
+		dags, warnings = dags+len(f.DAGs), warnings+len(f.Warnings)
+		fmt.Fprintln(&text)
+	}
+	fmt.Fprintf(&text, "%d of %s loaded, with %s and %s", len(files)-failing, count(len(files), "file"), count(dags, "DAG"), count(warnings, "warning"))
+	return text.String()
+}

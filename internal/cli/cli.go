@@ -1,0 +1,199 @@
+// Package cli is the command line. Results go to stdout; progress and logs to stderr.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/baram-project/baram/internal/config"
+	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/server"
+	"github.com/baram-project/baram/internal/suggest"
+)
+
+// Exit statuses.
+const (
+	succeeded = iota
+	failed
+	misused
+)
+
+// errReported fails a command whose output has already said why.
+var errReported = errors.New("failed")
+
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// app is what every command shares.
+type app struct {
+	flags   config.Flags
+	output  choice
+	verbose bool
+	// hurry ends at the second interrupt; a command's own context ends at the first.
+	hurry context.Context
+	// working is set once the command line has been accepted.
+	working bool
+}
+
+// Main runs a command and returns its exit status.
+func Main(args []string) int {
+	ctx, hurry := interrupts()
+	a := &app{hurry: hurry, output: choice{"table", []string{"table", "json", "yaml", "plain"}}}
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return succeeded
+	}
+	if errors.Is(err, errReported) {
+		return failed
+	}
+	note("baram: %s", strings.ReplaceAll(err.Error(), "\n", "\n  "))
+	if !a.working {
+		note("  See: %s --help", cmd.CommandPath())
+	}
+	if _, usage := errors.AsType[usageError](err); usage || !a.working {
+		return misused
+	}
+	return failed
+}
+
+func interrupts() (first, second context.Context) {
+	first, cancelFirst := context.WithCancelCause(context.Background())
+	second, cancelSecond := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancelFirst(errors.New("interrupted"))
+		<-signals
+		cancelSecond()
+		signal.Stop(signals) // a third one kills
+	}()
+	return first, second
+}
+
+func (a *app) root() *cobra.Command {
+	root := group("baram", "Run Apache Airflow DAG files, unchanged",
+		a.runCommand(), a.checkCommand(), a.serveCommand(), a.drainCommand(), a.versionCommand(),
+		a.dagsCommand(), a.variablesCommand(), a.connectionsCommand(), a.poolsCommand())
+	root.Example = `  baram check dags/                # do the files load, and when would they run?
+  baram run dags/sales.py          # one run, on throwaway state
+  baram serve --dags dags/         # schedule the folder
+  baram dags unpause sales`
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Version = version()
+	root.SetFlagErrorFunc(suggestFlag)
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.flags.Home, "home", "", "the `folder` for state and logs (default ~/.baram)")
+	flags.StringVar(&a.flags.Python, "python", "", "the `interpreter` for DAG files and tasks (default python3)")
+	flags.StringVar(&a.flags.AirflowVersion, "airflow-version", "", "the `version` whose rules DAGs follow: 2, 3 or auto (default auto)")
+	flags.StringVar(&a.flags.AirflowConfig, "airflow-config", "", "the `path` of your airflow.cfg")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "say more; run prints each task's log")
+	a.output.register(root, flags, "output", "o", "the `format` of results")
+	return root
+}
+
+// group makes a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		var names []string
+		for _, sub := range cmd.Commands() {
+			if sub.IsAvailableCommand() {
+				names = append(names, sub.Name())
+			}
+		}
+		return fmt.Errorf("%s has no command %q%s", cmd.CommandPath(), args[0], suggest.Hint(args[0], names))
+	}
+	cmd.FParseErrWhitelist.UnknownFlags = true // so that a mistyped command is blamed, not its flags
+	return cmd
+}
+
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	return fmt.Errorf("%w%s", err, suggest.Hint("--"+unknown.GetSpecifiedName(), names))
+}
+
+// work marks where the command line is accepted and the command's own work begins.
+func (a *app) work(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a.working = true
+		return run(cmd.Context(), args)
+	}
+}
+
+func (a *app) settings(flags config.Flags) (*config.Config, error) {
+	cfg, err := config.Load(flags)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	for _, warning := range cfg.Warnings {
+		note("warning: %s", warning)
+	}
+	return cfg, nil
+}
+
+// session is a command's way to the home.
+type session struct {
+	context.Context
+	client control.Client
+}
+
+func call[In, Out any](s session, command control.Command[In, Out], in In) (Out, error) {
+	return command.Call(s, s.client, in)
+}
+
+// onHome is the work of a command that goes to the server, or to the home if there is none.
+func (a *app) onHome(refresh server.Refresh, run func(s session, args []string) error) func(*cobra.Command, []string) error {
+	return a.work(func(ctx context.Context, args []string) error {
+		return a.connect(ctx, refresh, func(s session) error { return run(s, args) })
+	})
+}
+
+func (a *app) connect(ctx context.Context, refresh server.Refresh, run func(session) error) error {
+	cfg, err := a.settings(a.flags)
+	if err != nil {
+		return err
+	}
+	if refresh != server.Never && a.flags.Dags != "" {
+		refresh = server.Always
+	}
+	client, done, err := server.Connect(ctx, cfg, refresh)
+	if err != nil {
+		return err
+	}
+	return errors.Join(run(session{ctx, client}), done())
+}
+
+// completeFrom completes a first argument with names from the home.
+func (a *app) completeFrom(names func(session) ([]string, error)) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, _ string) (found []string, _ cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			_ = a.connect(cmd.Context(), server.Never, func(s session) (err error) {
+				found, err = names(s)
+				return err
+			})
+		}
+		return found, cobra.ShellCompDirectiveNoFileComp
+	}
+}

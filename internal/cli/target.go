@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/baram-project/baram/internal/suggest"
+)
+
+// target is a file or folder named on the command line.
+type target struct {
+	given, path string
+	isFolder    bool
+	// folder goes on sys.path.
+	folder string
+}
+
+func (a *app) target(given string) (target, error) {
+	info, err := os.Stat(given)
+	if errors.Is(err, fs.ErrNotExist) {
+		var siblings []string
+		entries, _ := os.ReadDir(filepath.Dir(given)) // only for the hint
+		for _, entry := range entries {
+			siblings = append(siblings, entry.Name())
+		}
+		return target{}, usagef("%s does not exist%s", given, suggest.Hint(filepath.Base(given), siblings))
+	}
+	if err != nil {
+		return target{}, err
+	}
+	t := target{given: filepath.Clean(given), isFolder: info.IsDir()}
+	if t.path, err = filepath.Abs(given); err != nil {
+		return t, err
+	}
+	own := t.path
+	if !t.isFolder {
+		own = filepath.Dir(t.path)
+	}
+	t.folder = cmp.Or(a.flags.Dags, own)
+	return t, nil
+}
+
+// shorten writes the paths in text as the user wrote the target.
+func (t target) shorten(text string) string {
+	path, given := t.path, t.given
+	if !t.isFolder {
+		path, given = filepath.Dir(path), filepath.Dir(given)
+	}
+	if given += "/"; given == "./" {
+		given = ""
+	}
+	if path == "/" {
+		return text
+	}
+	return strings.ReplaceAll(text, path+"/", given)
+}
+
+func (t target) holds(path string) bool { return path == t.path || strings.HasPrefix(path, t.path+"/") }

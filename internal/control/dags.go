@@ -1,0 +1,142 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/store"
+)
+
+// Commands on DAGs.
+var (
+	ListDAGs         = define("dags/list", (*Service).listDAGs)
+	ListImportErrors = define("dags/import-errors", (*Service).listImportErrors)
+	SetPaused        = define("dags/pause", (*Service).setPaused)
+)
+
+// DAG is a loaded DAG, with the names that Airflow's lists use.
+type DAG struct {
+	ID       string      `json:"dag_id"`
+	File     string      `json:"fileloc"`
+	Owners   []string    `json:"owners"`
+	Paused   bool        `json:"is_paused"`
+	Tags     []string    `json:"tags"`
+	Dialect  dag.Dialect `json:"dialect"`
+	Schedule string      `json:"schedule"`
+	// NextDate and NextAt are the next scheduled run's logical date, and when it is due.
+	NextDate *time.Time `json:"next_dagrun"`
+	NextAt   *time.Time `json:"next_dagrun_create_after"`
+}
+
+func (s *Service) listDAGs(ctx context.Context, _ Nothing) ([]DAG, error) {
+	var summaries []plan.Summary
+	err := s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
+		summaries = p.Summaries()
+		return nil
+	})
+	dags := []DAG{}
+	for _, summary := range summaries {
+		if summary.Withdrawn {
+			continue
+		}
+		d := DAG{
+			ID: summary.DagID, File: summary.File, Owners: owners(summary.DAG), Paused: summary.Paused,
+			Tags: append([]string{}, summary.Tags...), Dialect: summary.Dialect, Schedule: summary.Timetable,
+		}
+		if next := summary.Next; next != nil {
+			d.NextDate, d.NextAt = &next.LogicalDate, &next.RunAfter
+		}
+		dags = append(dags, d)
+	}
+	return dags, err
+}
+
+func owners(d *dag.DAG) []string {
+	names := []string{}
+	for _, t := range d.Tasks {
+		if t.Owner != "" && !slices.Contains(names, t.Owner) {
+			names = append(names, t.Owner)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// ImportError is why a file does not load.
+type ImportError struct {
+	File      string `json:"filepath"`
+	Error     string `json:"error"`
+	Traceback string `json:"traceback"`
+}
+
+func (s *Service) listImportErrors(ctx context.Context, _ Nothing) ([]ImportError, error) {
+	stored, err := s.Store.ImportErrors(ctx)
+	all := make([]ImportError, len(stored))
+	for i, e := range stored {
+		all[i] = ImportError{e.File, e.Problem.Error(), e.Problem.Traceback}
+	}
+	return all, err
+}
+
+// Pause asks to pause or unpause DAGs.
+type Pause struct {
+	DagID string `json:"dag_id"`
+	// Regexp makes DagID a pattern to search the ids for.
+	Regexp bool `json:"regexp,omitzero"`
+	Paused bool `json:"is_paused"`
+	// DryRun only lists the DAGs.
+	DryRun bool `json:"dry_run,omitzero"`
+}
+
+func (s *Service) setPaused(ctx context.Context, request Pause) (ids []string, err error) {
+	var pattern *regexp.Regexp
+	if request.Regexp {
+		if pattern, err = regexp.Compile(request.DagID); err != nil {
+			return nil, err
+		}
+	}
+	err = s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
+		if ids = []string{request.DagID}; pattern != nil {
+			ids = nil
+			for _, summary := range p.Summaries() {
+				if !summary.Withdrawn && pattern.MatchString(summary.DagID) {
+					ids = append(ids, summary.DagID)
+				}
+			}
+		}
+		if len(ids) == 0 {
+			return fmt.Errorf("no DAG matches %q", request.DagID)
+		}
+		for _, id := range ids {
+			if request.DryRun {
+				break
+			}
+			if err := p.SetPaused(id, request.Paused); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return ids, s.explainUnknown(ctx, err)
+}
+
+// explainUnknown adds where a DAG that nobody has heard of might be.
+func (s *Service) explainUnknown(ctx context.Context, err error) error {
+	unknown, ok := errors.AsType[*plan.UnknownDAGError](err)
+	if !ok || unknown.Hint != "" {
+		return err
+	}
+	if failing, _ := s.Store.ImportErrors(ctx); len(failing) > 0 {
+		return fmt.Errorf("%w\nIt may be in a file that fails to load. See: baram dags list-import-errors", err)
+	}
+	if !s.Serving {
+		return fmt.Errorf("%w\nNo server is running. Start one with baram serve, or name the DAG folder with --dags", err)
+	}
+	return fmt.Errorf("%w\nIf its file is new, it may not be loaded yet. See: baram dags list", err)
+}

@@ -1,0 +1,146 @@
+// Package server wires the parts together, in the three ways that they are
+// used: [Serve] on the home, [Connect] for a command, and [OpenScratch] on throwaway state.
+package server
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/baram-project/baram/internal/config"
+	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/discover"
+	"github.com/baram-project/baram/internal/interp"
+	"github.com/baram-project/baram/internal/loader"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/scheduler"
+	"github.com/baram-project/baram/internal/store"
+	"github.com/baram-project/baram/internal/taskapi"
+	"github.com/baram-project/baram/internal/tasklog"
+	"github.com/baram-project/baram/internal/worker"
+)
+
+// engine is a running scheduler and worker. It starts halted.
+type engine struct {
+	config    *config.Config
+	store     *store.Store
+	scheduler *scheduler.Scheduler
+	tasks     *taskapi.Service
+	control   *control.Service
+	python    *interp.Interpreter
+	worker    *worker.Worker
+	stopLoop  func()
+}
+
+type engineOptions struct {
+	// cache is where Python's files are kept. Without it, no Python is started.
+	cache   string
+	env     []string // added to the environment of user code
+	logs    tasklog.Folder
+	window  *plan.Window
+	observe func(plan.Changes)
+	log     *slog.Logger
+}
+
+// startEngine takes over s, and closes it on failure too.
+func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, options engineOptions) (*engine, error) {
+	e := &engine{config: cfg, store: s}
+	var err error
+	e.scheduler, err = scheduler.New(ctx, s, scheduler.Options{
+		Plan: plan.Options{Parallelism: cfg.Parallelism, MaxRetryDelay: cfg.MaxRetryDelay, Window: options.window},
+		Mode: plan.Halted, Log: options.log, Observe: options.observe,
+	})
+	if err == nil && options.cache != "" {
+		e.python, err = interp.Start(ctx, pythonOptions(cfg, options))
+	}
+	if err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	e.tasks = &taskapi.Service{Scheduler: e.scheduler, Store: s}
+	e.control = &control.Service{Scheduler: e.scheduler, Store: s}
+	e.worker = worker.New(worker.Options{
+		Scheduler: e.tasks, Python: e.python, Logs: options.logs, Log: options.log,
+		KillGrace: cfg.KillGrace, CallbackTimeout: cfg.CallbackTimeout,
+	})
+	e.stopLoop = background(func(ctx context.Context) { e.scheduler.Run(ctx, e.worker) })
+	return e, nil
+}
+
+func pythonOptions(cfg *config.Config, options engineOptions) interp.Options {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "BARAM_FERNET_KEY=") })
+	return interp.Options{
+		Python: cfg.Python, Env: append(env, options.env...), LoadTimeout: cfg.ImportTimeout,
+		Settings: interp.Settings{
+			AirflowVersion: cfg.AirflowVersion, Conf: cfg.Airflow, AirflowHome: cfg.AirflowHome,
+			DagsFolder: cfg.Dags, Paths: cfg.PythonPaths(), CacheDir: options.cache, BaseURL: cfg.BaseURL,
+		},
+	}
+}
+
+// background runs work until stop is called, which waits for it to return.
+func background(work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work(ctx)
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
+func (e *engine) newLoader(ctx context.Context, log *slog.Logger, roots ...string) (*loader.Loader, error) {
+	known, err := e.summaries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	failing, err := e.store.ImportErrors(ctx)
+	return loader.New(loader.Options{
+		Roots: roots, Discover: discover.Options{SafeMode: e.config.SafeMode, IgnoreSyntax: e.config.IgnoreSyntax},
+		Python: e.python, Calls: e.tasks, Sync: e.scheduler.Sync, Log: log,
+		ReloadInterval: e.config.ReloadInterval, ReloadBudget: e.config.ReloadBudget,
+	}, known, failing), err
+}
+
+func (e *engine) loadAll(ctx context.Context, roots ...string) ([]*loader.File, error) {
+	files, err := e.newLoader(ctx, slog.Default(), roots...)
+	if err != nil {
+		return nil, err
+	}
+	return files.LoadAll(ctx)
+}
+
+func (e *engine) summaries(ctx context.Context) (all []plan.Summary, err error) {
+	err = e.scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
+		all = p.Summaries()
+		return nil
+	})
+	return all, err
+}
+
+func (e *engine) rememberFolder(ctx context.Context) error {
+	return e.scheduler.Do(ctx, func(_ *plan.Planner, tx *store.Tx) error {
+		tx.SetServedFolder(e.config.Dags)
+		return nil
+	})
+}
+
+// stopTasks ends what is running, as a planned stop.
+func (e *engine) stopTasks() {
+	_ = e.scheduler.SetMode(context.Background(), plan.Halted) // cannot fail while the loop runs
+	e.worker.Close()
+}
+
+func (e *engine) close() error {
+	e.stopTasks()
+	if e.python != nil {
+		e.python.Close()
+	}
+	e.stopLoop()
+	return e.store.Close()
+}

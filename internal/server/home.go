@@ -1,0 +1,103 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gofrs/flock"
+
+	"github.com/baram-project/baram/internal/config"
+	"github.com/baram-project/baram/internal/secret"
+	"github.com/baram-project/baram/internal/store"
+)
+
+// home is the folder that holds all state.
+type home string
+
+func (h home) path(name string) string { return filepath.Join(string(h), name) }
+func (h home) database() string        { return h.path("baram.db") }
+func (h home) key() string             { return h.path("fernet.key") }
+
+// serverLock is held by the server alone, so that a second one is refused at once.
+func (h home) serverLock() *flock.Flock { return flock.New(h.path("server.lock")) }
+
+// writerLock is held by whichever process has the database open: the server, or a command that found none.
+func (h home) writerLock() *flock.Flock { return flock.New(h.path("writer.lock")) }
+
+func (h home) create() error {
+	if err := os.MkdirAll(string(h), 0o700); err != nil {
+		return fmt.Errorf("create the home: %w\nChoose another with --home or BARAM_HOME", err)
+	}
+	return nil
+}
+
+func (h home) open(ctx context.Context, cfg *config.Config) (*store.Store, error) {
+	return store.Open(ctx, h.database(), store.Options{Cipher: ciphers(cfg.FernetKey, h.key()), DefaultPoolSlots: cfg.DefaultPoolSlots})
+}
+
+// ciphers uses keys if given, and otherwise the key file, which it makes only when there is something to seal.
+func ciphers(keys, file string) func(sealing bool) (*secret.Cipher, error) {
+	var mu sync.Mutex
+	return func(sealing bool) (_ *secret.Cipher, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if keys == "" {
+			keys, err = secret.KeyFile(file, sealing)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, errors.New("the stored Variables and connections are encrypted, and there is no key\n" +
+				"Set BARAM_FERNET_KEY to the one that they were stored with, or restore fernet.key in the home")
+		}
+		if err != nil {
+			return nil, err
+		}
+		return secret.NewCipher(keys)
+	}
+}
+
+const socketName = "server.sock"
+
+func (h home) listen() (listener *net.UnixListener, err error) {
+	// The caller holds the server's lock, so a socket that is there is a dead server's.
+	if err := os.Remove(h.path(socketName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	err = h.withSocketAddress(func(address string) error {
+		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("open the home's socket: %w", err)
+	}
+	return listener, os.Chmod(h.path(socketName), 0o600)
+}
+
+func (h home) dial(ctx context.Context) (conn net.Conn, err error) {
+	err = h.withSocketAddress(func(address string) error {
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", address)
+		return err
+	})
+	return conn, err
+}
+
+// withSocketAddress goes through a short symlink when the home's path is too long for a socket's address.
+func (h home) withSocketAddress(use func(address string) error) error {
+	const longest = 100
+	if address := h.path(socketName); len(address) <= longest {
+		return use(address)
+	}
+	links, err := os.MkdirTemp("/tmp", "baram")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(links) }()
+	link := home(filepath.Join(links, "home"))
+	return cmp.Or(os.Symlink(string(h), string(link)), use(link.path(socketName)))
+}

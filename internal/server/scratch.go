@@ -1,0 +1,174 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/baram-project/baram/internal/config"
+	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/loader"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/store"
+	"github.com/baram-project/baram/internal/tasklog"
+)
+
+// Scratch is an engine on throwaway state. It starts with the home's
+// Variables, connections and pools, and changes nothing there.
+type Scratch struct {
+	*engine
+	Logs tasklog.Folder
+	dir  home
+}
+
+// ScratchOptions configure a [Scratch].
+type ScratchOptions struct {
+	Window plan.Window
+	// Logs is a folder to keep the logs in. Without it they are thrown away too.
+	Logs    string
+	Observe func(tasklog.Folder, plan.Changes)
+}
+
+// OpenScratch starts a Scratch, which runs nothing until [Scratch.Run].
+func OpenScratch(ctx context.Context, cfg *config.Config, options ScratchOptions) (_ *Scratch, err error) {
+	dir, err := os.MkdirTemp("", "baram-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = os.RemoveAll(dir)
+		}
+	}()
+	scratch, lasting := &Scratch{dir: home(dir)}, home(cfg.Home)
+	scratch.Logs = tasklog.Folder(cmp.Or(options.Logs, scratch.dir.path("logs")))
+
+	keyFile := lasting.key()
+	if _, err := os.Stat(keyFile); err != nil {
+		keyFile = scratch.dir.key()
+	}
+	s, err := store.Open(ctx, scratch.dir.database(), store.Options{
+		Cipher: ciphers(cfg.FernetKey, keyFile), DefaultPoolSlots: cfg.DefaultPoolSlots, Throwaway: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Borrow(ctx, lasting.database()); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	scratch.engine, err = startEngine(ctx, cfg, s, engineOptions{
+		cache: userCache(scratch.dir.path("cache")), logs: scratch.Logs, window: &options.Window,
+		log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		observe: func(changes plan.Changes) {
+			if options.Observe != nil {
+				options.Observe(scratch.Logs, changes)
+			}
+		},
+	})
+	return scratch, err
+}
+
+// userCache spares each command from compiling the Python package again, where the user has a cache.
+func userCache(otherwise string) string {
+	dir, err := os.UserCacheDir()
+	if err != nil || os.MkdirAll(filepath.Join(dir, "baram"), 0o700) != nil {
+		return otherwise
+	}
+	return filepath.Join(dir, "baram")
+}
+
+// Close stops what still runs, and throws the state away.
+func (s *Scratch) Close() error { return errors.Join(s.close(), os.RemoveAll(string(s.dir))) }
+
+// Load loads files and folders.
+func (s *Scratch) Load(ctx context.Context, roots ...string) ([]*loader.File, error) {
+	return s.loadAll(ctx, roots...)
+}
+
+// Client runs commands on the throwaway state.
+func (s *Scratch) Client() control.Client { return s.control.Call }
+
+// Outcome is a run as [Scratch.Run] left it.
+type Outcome struct {
+	dag.Run
+	DAG *dag.DAG
+	// Waiting is why a queued run did not start.
+	Waiting plan.Reason
+	Tasks   []TaskOutcome
+}
+
+// TaskOutcome is a task instance as [Scratch.Run] left it.
+type TaskOutcome struct {
+	dag.Instance
+	Waiting plan.Reason
+	XComs   []dag.XCom
+}
+
+// Run unpauses every DAG, and returns all runs once nothing more can happen or ctx ends.
+// It also returns, by DAG id, why a scheduled run of the window was not created.
+func (s *Scratch) Run(ctx context.Context) (outcomes []Outcome, uncreated map[string]plan.Reason, err error) {
+	err = s.scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) (err error) {
+		for _, summary := range p.Summaries() {
+			err = errors.Join(err, p.SetPaused(summary.DagID, false))
+		}
+		p.SetMode(plan.Active)
+		return err
+	})
+	if err == nil {
+		err = s.scheduler.Await(ctx, (*plan.Planner).Idle)
+	}
+	if ctx.Err() != nil {
+		s.stopTasks()
+	} else if err != nil {
+		return nil, nil, err
+	}
+
+	ctx = context.WithoutCancel(ctx)
+	uncreated = map[string]plan.Reason{}
+	err = s.scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
+		for _, summary := range p.Summaries() {
+			if summary.Next != nil {
+				uncreated[summary.DagID] = p.WhyDAG(summary.DagID)
+			}
+			runs, err := tx.Runs(ctx, store.RunFilter{DagID: summary.DagID})
+			if err != nil {
+				return err
+			}
+			for _, run := range slices.Backward(runs) {
+				outcome, err := readOutcome(ctx, p, tx.Reader, run)
+				if err != nil {
+					return err
+				}
+				outcome.DAG = summary.DAG
+				outcomes = append(outcomes, outcome)
+			}
+		}
+		return nil
+	})
+	return outcomes, uncreated, err
+}
+
+func readOutcome(ctx context.Context, p *plan.Planner, r store.Reader, run dag.Run) (Outcome, error) {
+	outcome := Outcome{Run: run}
+	if run.State == dag.RunQueued {
+		_, outcome.Waiting = p.WhyRun(run.RunKey)
+	}
+	xcoms, err := r.XComs(ctx, store.XComFilter{RunKey: run.RunKey})
+	if err != nil {
+		return outcome, err
+	}
+	left := map[dag.InstanceKey][]dag.XCom{}
+	for _, x := range xcoms {
+		left[x.InstanceKey] = append(left[x.InstanceKey], x)
+	}
+	instances, err := r.Instances(ctx, run.RunKey)
+	for _, in := range instances {
+		outcome.Tasks = append(outcome.Tasks, TaskOutcome{in, p.Why(in.InstanceKey), left[in.InstanceKey]})
+	}
+	return outcome, err
+}

@@ -1,0 +1,164 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/baram-project/baram/internal/api"
+	"github.com/baram-project/baram/internal/config"
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/store"
+	"github.com/baram-project/baram/internal/tasklog"
+)
+
+// Serve schedules and runs the DAG folder until ctx ends. Running tasks then
+// get the shutdown grace, unless hurry ends first.
+func Serve(ctx, hurry context.Context, cfg *config.Config, log *slog.Logger) (err error) {
+	h := home(cfg.Home)
+	if err := prepareFolder(h, cfg.Dags); err != nil {
+		return err
+	}
+	unlock, err := h.lockForServing(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	public, err := net.Listen("tcp", cfg.Listen)
+	if err != nil {
+		return fmt.Errorf("%w\nChoose another address with --listen", err)
+	}
+	defer func() { _ = public.Close() }()
+
+	s, err := h.open(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	logs := tasklog.Folder(h.path("logs"))
+	e, err := startEngine(ctx, cfg, s, engineOptions{
+		cache: h.path("cache"), env: []string{"BARAM_HOME=" + cfg.Home}, logs: logs, log: log,
+		observe: func(changes plan.Changes) { narrate(log, logs, changes) },
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, e.close()) }()
+	if err := e.resume(ctx); err != nil {
+		return err
+	}
+	files, err := e.newLoader(ctx, log, cfg.Dags)
+	if err != nil {
+		return err
+	}
+	defer background(files.Watch)()
+
+	e.control.Serving, e.control.SecretsChanged = true, files.RetryFailed
+	private, err := h.listen()
+	if err != nil {
+		return err
+	}
+	defer serveHTTP(private, e.control)()
+	defer serveHTTP(public, api.Handler(e.control, files.LastScan))()
+	log.Info("serving", "url", "http://"+public.Addr().String(), "dags", cfg.Dags, "home", cfg.Home)
+
+	<-ctx.Done()
+	e.windDown(hurry, log)
+	return nil
+}
+
+func prepareFolder(h home, dags string) error {
+	if err := h.create(); err != nil {
+		return err
+	}
+	if dags == h.path("dags") {
+		return os.MkdirAll(dags, 0o755)
+	}
+	// A folder that is missing is only reported: git-sync may be about to make it.
+	return nil
+}
+
+func (h home) lockForServing(ctx context.Context) (unlock func(), err error) {
+	server, writer := h.serverLock(), h.writerLock()
+	unlock = func() { _ = errors.Join(writer.Close(), server.Close()) }
+	locked, err := server.TryLock()
+	if err == nil && !locked {
+		err = fmt.Errorf("another server is running on the home %s\nStop it, or give this one another --home", h)
+	}
+	if err == nil {
+		_, err = writer.TryLockContext(ctx, time.Millisecond)
+	}
+	if err != nil {
+		unlock()
+	}
+	return unlock, err
+}
+
+// resume settles what an earlier server left running, then lets the scheduler start things.
+func (e *engine) resume(ctx context.Context) error {
+	open, err := e.store.OpenAttempts(ctx)
+	if err != nil {
+		return err
+	}
+	if err := e.worker.Recover(ctx, open); err != nil {
+		return err
+	}
+	if err := e.rememberFolder(ctx); err != nil {
+		return err
+	}
+	return e.scheduler.SetMode(ctx, plan.Active)
+}
+
+// windDown lets running tasks finish within the grace period, and stops the rest.
+func (e *engine) windDown(hurry context.Context, log *slog.Logger) {
+	grace, cancel := context.WithTimeout(hurry, e.config.ShutdownGrace)
+	defer cancel()
+	_ = e.scheduler.Do(context.Background(), func(p *plan.Planner, _ *store.Tx) error {
+		if p.SetMode(plan.Draining); p.Alive() > 0 {
+			log.Info("waiting for running tasks; signal again to stop them now", "tasks", p.Alive(), "grace", e.config.ShutdownGrace)
+		}
+		return nil
+	})
+	if e.scheduler.Await(grace, func(p *plan.Planner) bool { return p.Alive() == 0 }) != nil {
+		log.Info("stopping the tasks that are left; they run again at the next start")
+	}
+	e.stopTasks()
+	log.Info("stopped")
+}
+
+func serveHTTP(listener net.Listener, handler http.Handler) (stop func()) {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }()
+	return func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close()
+		}
+	}
+}
+
+// narrate logs the ends of runs and the failures of tasks.
+func narrate(log *slog.Logger, logs tasklog.Folder, changes plan.Changes) {
+	for _, in := range changes.Instances {
+		if in.State == dag.Failed || in.State == dag.UpForRetry {
+			log.Warn("task "+string(in.State), "dag", in.DagID, "run", in.RunID, "task", in.TaskID, "try", in.Try,
+				"error", in.Error, "log", logs.Path(in.InstanceKey, in.Try))
+		}
+	}
+	for _, r := range changes.Runs {
+		if r.State == dag.RunSuccess {
+			log.Info("run succeeded", "dag", r.DagID, "run", r.RunID, "took", r.EndedAt.Sub(r.StartedAt).Round(time.Millisecond))
+		} else if r.State == dag.RunFailed {
+			log.Warn("run failed", "dag", r.DagID, "run", r.RunID, "reason", r.Ending)
+		}
+	}
+	for _, id := range changes.AutoPaused {
+		log.Warn("DAG " + id + " is paused by max_consecutive_failed_dag_runs; to let it run: baram dags unpause " + id)
+	}
+}
