@@ -41,9 +41,6 @@ func (p *Planner) checkWorkflow(w *workflow) {
 
 func (w *workflow) dateQuestion() DateQuestion {
 	key := dag.RunKey{DagID: w.DagID, RunID: dag.RunID(dag.ScheduledRun, w.upcoming.LogicalDate)}
-	if w.def.Dialect == dag.Airflow3 {
-		key.RunID = dag.RunID(dag.ScheduledRun, w.upcoming.RunAfter)
-	}
 	return DateQuestion{key, w.upcoming.LogicalDate}
 }
 
