@@ -15,6 +15,7 @@ func (p *Planner) fail(in *instance, cause string, mayRetry bool) {
 	if mayRetry && in.Try <= in.task.Retries {
 		p.setState(in, dag.UpForRetry)
 		in.EndedAt, in.RetryAt = p.now, p.now.Add(p.retryDelay(in))
+		p.instancesToCheck.add(in)
 		return
 	}
 	p.setState(in, dag.Failed)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,11 +40,11 @@ func (p *Planner) Draft(t Trigger) (dag.Run, error) {
 			"and do not start with scheduled__", t.RunID)
 	}
 
-	// Triggers that arrive together still get different dates.
-	if p.lastTrigger = p.lastTrigger.Add(time.Microsecond); p.now.After(p.lastTrigger) {
-		p.lastTrigger = p.now
+	if !p.now.After(p.lastTrigger) {
+		p.now = p.lastTrigger.Add(time.Microsecond) // triggers that arrive together still get different dates
 	}
-	r := dag.Run{Type: dag.ManualRun, LogicalDate: t.LogicalDate.UTC().Truncate(time.Microsecond), RunAfter: p.lastTrigger, Conf: t.Conf}
+	p.lastTrigger = p.now
+	r := dag.Run{Type: dag.ManualRun, LogicalDate: t.LogicalDate.UTC().Truncate(time.Microsecond), RunAfter: p.now, Conf: t.Conf}
 	if t.WholeSeconds {
 		r.RunAfter = r.RunAfter.Truncate(time.Second)
 	}
@@ -56,9 +57,13 @@ func (p *Planner) Draft(t Trigger) (dag.Run, error) {
 	if r.LogicalDate.IsZero() {
 		return r, nil
 	}
-	if start := w.def.Earliest(); r.LogicalDate.Before(start) {
-		return dag.Run{}, fmt.Errorf("%s is before the start_date of DAG %q, %s, so the run would have no tasks; "+
-			"give a later date", r.LogicalDate.Format(time.RFC3339), t.DagID, start.UTC().Format(time.RFC3339))
+	if tasks := w.def.Tasks; len(tasks) > 0 && !slices.ContainsFunc(tasks, func(t *dag.Task) bool { return t.Covers(r.LogicalDate) }) {
+		relation, bound := "before the start_date", tasks[0].StartDate
+		if !r.LogicalDate.Before(bound) {
+			relation, bound = "after the end_date", tasks[0].EndDate
+		}
+		return dag.Run{}, fmt.Errorf("%s is %s of DAG %q, %s, so the run would have no tasks; give another date",
+			r.LogicalDate.Format(time.RFC3339), relation, t.DagID, bound.UTC().Format(time.RFC3339))
 	}
 	r.Interval = w.timetable.Manual(r.LogicalDate)
 	return r, nil

@@ -1,0 +1,258 @@
+package plan_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
+)
+
+// TestRandomHistories throws results, deaths, edits, pauses and crashes at
+// random DAGs. A failure names the seed that replays it.
+func TestRandomHistories(t *testing.T) {
+	for seed := range uint64(300) {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			h := &history{T: t, Rand: random, world: newWorld(1 + random.IntN(6)), claimed: map[dag.Token]bool{}}
+			h.setPool("small", 2)
+			for _, id := range dagIDs {
+				h.edit(id)
+			}
+			for range 150 {
+				h.randomEvent()
+				if h.IntN(3) > 0 { // otherwise the next event joins the batch
+					h.settle()
+					h.checkInvariants()
+				}
+			}
+			h.finishEverything()
+		})
+	}
+}
+
+var dagIDs = []string{"a", "b"}
+
+type history struct {
+	*testing.T
+	*rand.Rand
+	*world
+	claimed map[dag.Token]bool
+}
+
+func pickOne[T any](h *history, from ...T) T { return from[h.IntN(len(from))] }
+
+// edit gives a DAG new tasks. Its limits stay, so that they can be checked.
+func (h *history) edit(id string) {
+	d := plainDAG(id)
+	d.Dialect, d.MaxActiveRuns, d.MaxActiveTasks = map[string]dag.Dialect{"a": 2, "b": 3}[id], 3, 3
+	d.FailFast, d.Callbacks.Failure = h.IntN(6) == 0, h.IntN(2) == 0
+	d.RunTimeout = dag.Duration(pickOne(h, 0, 0, time.Hour))
+	if id == "a" {
+		d.Schedule, d.Catchup = dag.Schedule{Kind: dag.CronInterval, Cron: "@hourly"}, true
+		d.StartDate, d.EndDate = epoch, epoch.Add(6*time.Hour)
+	}
+	for i := range 2 + h.IntN(6) {
+		t := plainTask(fmt.Sprint("t", i))
+		t.Rule, t.Empty, t.PriorityWeight = pickOne(h, dag.TriggerRules...), h.IntN(5) == 0, h.IntN(4)
+		t.Retries, t.RetryDelay = h.IntN(3), dag.Duration(pickOne(h, 0, time.Minute))
+		t.DependsOnPast, t.IgnoreFirstPast = h.IntN(8) == 0, true
+		t.WaitForDownstream = t.DependsOnPast && h.IntN(2) == 0
+		t.Callbacks = dag.Callbacks{Failure: h.IntN(2) == 0, Retry: h.IntN(2) == 0}
+		if i%3 == 1 {
+			t.Pool, t.PoolSlots = "small", 1+i%2
+		} else if i == 0 {
+			t.MaxActive = new(1)
+		}
+		for _, parent := range d.Tasks {
+			if h.IntN(3) == 0 {
+				parent.Downstream = append(parent.Downstream, t.ID)
+			}
+		}
+		d.Tasks = append(d.Tasks, t)
+	}
+	if err := h.define(d, ""); err != nil {
+		h.Fatal(err)
+	}
+}
+
+func (h *history) randomEvent() {
+	id := pickOne(h, dagIDs...)
+	switch n := h.IntN(100); {
+	case n < 70 && len(h.offers) > 0:
+		h.workOn(pickOne(h, h.offers...), pickOne(h, dag.Success, dag.Success, dag.Failed, dag.Skipped, dag.NoState))
+	case n < 80:
+		_ = h.trigger(plan.Trigger{DagID: id, LogicalDate: epoch.Add(-time.Duration(h.IntN(1000)) * time.Hour)}) // it may be refused
+	case n < 90:
+		h.advance(h.now.Add(time.Duration(h.IntN(40)) * time.Minute))
+	case n < 93:
+		h.edit(id)
+	case n < 94:
+		h.Withdraw(id)
+	case n < 96:
+		_ = h.SetPaused(id, h.IntN(3) == 0)
+	case n < 98:
+		h.SetMode(pickOne(h, plan.Active, plan.Active, plan.Draining))
+	default:
+		h.settle()
+		h.crash()
+		h.confirmAll()
+	}
+}
+
+// workOn takes an attempt one step on. With no state, its process dies.
+func (h *history) workOn(offer plan.Start, state dag.TaskState) {
+	_, err := h.Claim(offer.Token, dag.ProcessGroup{})
+	switch {
+	case err == nil && h.claimed[offer.Token]:
+		h.Fatalf("%v started twice", offer)
+	case err == nil:
+		h.claimed[offer.Token] = true
+	case !h.claimed[offer.Token]:
+		h.exit(offer.Token, dag.Exit{Planned: true})
+	default:
+		if state != dag.NoState {
+			_, _ = h.Finish(offer.Token, dag.Result{State: state, Skip: []string{fmt.Sprint("t", h.IntN(30))}}) // it may be stale
+		}
+		if h.IntN(4) > 0 {
+			h.exit(offer.Token, dag.Exit{Planned: h.IntN(4) == 0})
+		}
+	}
+}
+
+func (h *history) checkInvariants() {
+	type count struct {
+		kind plan.ReasonKind
+		of   string
+	}
+	used := map[count]int{}
+	// The worker's offers include those that were overruled and are yet to exit: they still hold their room.
+	holders := map[dag.InstanceKey]bool{}
+	scopes := func(key dag.InstanceKey) map[plan.ReasonKind]string {
+		active := key.DagID
+		if h.definitions[key.DagID].Dialect == dag.Airflow3 {
+			active += key.RunID
+		}
+		return map[plan.ReasonKind]string{
+			plan.Parallelism: "", plan.PoolFull: "", plan.MaxActiveTasks: active, plan.MaxActiveInstances: key.DagID + key.TaskID,
+		}
+	}
+	slots := func(key dag.InstanceKey) int { return map[string]int{"t1": 2, "t4": 1}[key.TaskID] }
+	for _, offer := range h.offers {
+		if offer.Callback != dag.NoState {
+			continue
+		}
+		if holders[offer.Key] {
+			h.Fatalf("%v has two processes", offer.Key)
+		}
+		holders[offer.Key] = true
+		for kind, of := range scopes(offer.Key) {
+			reported := h.attempts[offer.Token].Outcome != dag.NoState && h.reportedItself(offer.Token)
+			switch {
+			case reported && kind != plan.Parallelism:
+			case kind == plan.PoolFull:
+				used[count{kind, of}] += slots(offer.Key)
+			default:
+				used[count{kind, of}]++
+			}
+		}
+	}
+	for c, n := range used {
+		limit := map[plan.ReasonKind]int{plan.Parallelism: h.options.Parallelism, plan.PoolFull: 2, plan.MaxActiveTasks: 3}[c.kind]
+		if c.kind == plan.MaxActiveInstances {
+			if limit = n; c.of == "at0" || c.of == "bt0" {
+				limit = 1
+			}
+		}
+		if n > limit {
+			h.Fatalf("%v is at %d, over its limit", c, n)
+		}
+	}
+
+	running := map[string]int{}
+	for _, r := range h.runs {
+		if r.State == dag.RunRunning {
+			if running[r.DagID]++; running[r.DagID] > 3 {
+				h.Fatalf("%s is over max_active_runs", r.DagID)
+			}
+		}
+	}
+
+	// Whatever waits has a reason, and a limit that is given as one is really taken.
+	for key, in := range h.instances {
+		if in.State.Finished() || in.State == dag.Running || h.runs[key.RunKey].State.Finished() {
+			continue
+		}
+		reason := h.Why(key)
+		of, isLimit := scopes(key)[reason.Kind]
+		if reason.Kind == "" || reason.Kind == plan.PastUnknown ||
+			isLimit && (in.State != dag.Scheduled || used[count{reason.Kind, of}]+max(reason.Count, 1) <= reason.Limit) {
+			h.Fatalf("%v is %q, and says: %q", key, in.State, reason)
+		}
+	}
+}
+
+// reportedItself tells a try whose result was accepted from one that was overruled.
+func (h *history) reportedItself(token dag.Token) bool {
+	_, err := h.Finish(token, dag.Result{}) // a repeat, which changes nothing
+	return err == nil
+}
+
+// finishEverything lets all succeed from here on. Only the past may then hold a run back.
+func (h *history) finishEverything() {
+	h.SetMode(plan.Active)
+	for _, id := range dagIDs {
+		h.edit(id)
+		_ = h.SetPaused(id, false)
+	}
+	for h.settle(); !h.Idle() || !h.WakeAt().IsZero(); h.settle() {
+		if len(h.offers) > 0 {
+			h.workOn(h.offers[0], dag.Success)
+		} else {
+			h.advance(h.WakeAt())
+		}
+	}
+	for key, r := range h.runs {
+		_, reason := h.WhyRun(key)
+		blocked := []plan.ReasonKind{plan.DependsOnPast, plan.WaitForDownstream, plan.PastMissing, plan.MaxActiveRuns}
+		if !r.State.Finished() && !slices.Contains(blocked, reason.Kind) {
+			h.Fatalf("%v is %s for ever: %q", key, r.State, reason)
+		}
+	}
+	for _, a := range h.attempts {
+		if a.EndedAt.IsZero() {
+			h.Fatalf("%v never ended", a)
+		}
+	}
+}
+
+// BenchmarkTask is the planner's cost for one task, from ready to exit, in
+// DAGs of growing size. It should not grow with them.
+func BenchmarkTask(b *testing.B) {
+	for _, size := range []int{100, 10_000} {
+		b.Run(fmt.Sprint("tasks=", size), func(b *testing.B) {
+			w, d := newWorld(32), plainDAG("wide")
+			for i := range size {
+				d.Tasks = append(d.Tasks, plainTask(fmt.Sprint("t", i)))
+			}
+			if err := w.define(d, ""); err != nil {
+				b.Fatal(err)
+			}
+			var offers []plan.Start
+			for b.Loop() {
+				if len(offers) == 0 {
+					must(w.Create(must(w.Draft(plan.Trigger{DagID: d.ID}))))
+					offers = w.Plan().Starts
+				}
+				token := offers[0].Token
+				must(w.Claim(token, dag.ProcessGroup{}))
+				must(w.Finish(token, dag.Result{State: dag.Success}))
+				w.Exit(token, dag.Exit{})
+				offers = append(offers[1:], w.Plan().Starts...)
+			}
+		})
+	}
+}

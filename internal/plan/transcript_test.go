@@ -1,0 +1,227 @@
+package plan_test
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/datadriven"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
+)
+
+// TestTranscripts runs the files in testdata. Each command is followed by what
+// the planner decided, and then by what newly waits and why. The clock starts at
+// 2021-03-01, and the worker claims every offer at once unless told to be slow.
+//
+//	define [digest=D]            lines of "dag ID OPTION..." and "task ID OPTION...", with JSON's names
+//	pool NAME SLOTS|deleted
+//	parallelism N                starts afresh
+//	trigger DAG [date=D] [id=RUN]
+//	finish DAG/RUN/TASK STATE [no_retry] [skip=(...)] [lingers]
+//	exit DAG/RUN/TASK [planned]  for a callback too; DAG/RUN/ is the DAG's
+//	at TIME | pause DAG | unpause DAG | withdraw DAG | drain | resume | slow | quick | crash | confirm | forget
+func TestTranscripts(t *testing.T) {
+	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+		s := &transcript{world: newWorld(32), said: map[string]string{}}
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			if err := s.do(t, d); err != nil {
+				return "error: " + err.Error()
+			}
+			return cmp.Or(s.narrate(), "ok")
+		})
+	})
+}
+
+type transcript struct {
+	*world
+	slow bool
+	said map[string]string // the last thing said of each subject
+}
+
+func (s *transcript) do(t *testing.T, d *datadriven.TestData) error {
+	word := func(i int) string { return d.CmdArgs[i].Key }
+	option := func(name string) string {
+		arg, _ := d.Arg(name)
+		return strings.Join(arg.Vals, ",")
+	}
+	switch d.Cmd {
+	case "define":
+		for _, def := range parseDAGs(t, d.Input) {
+			if err := s.define(def, option("digest")); err != nil {
+				return err
+			}
+		}
+	case "pool":
+		if word(1) == "deleted" {
+			delete(s.pools, word(0))
+			s.DeletePool(word(0))
+		} else {
+			s.setPool(word(0), must(strconv.Atoi(word(1))))
+		}
+	case "parallelism":
+		s.world = newWorld(must(strconv.Atoi(word(0))))
+	case "trigger":
+		return s.trigger(plan.Trigger{DagID: word(0), RunID: option("id"), LogicalDate: parseTime(option("date"))})
+	case "finish":
+		token := s.token(t, word(0))
+		_, err := s.Finish(token, dag.Result{
+			State: dag.TaskState(word(1)), NoRetry: d.HasArg("no_retry"), Skip: strings.Split(option("skip"), ","),
+		})
+		if err == nil && !d.HasArg("lingers") {
+			s.exit(token, dag.Exit{})
+		}
+		return err
+	case "exit":
+		s.exit(s.token(t, word(0)), dag.Exit{Cause: "killed", Planned: d.HasArg("planned")})
+	case "at":
+		s.advance(parseTime(strings.ReplaceAll(word(0), ".", ":")))
+	case "pause", "unpause":
+		return s.SetPaused(word(0), d.Cmd == "pause")
+	case "withdraw":
+		s.Withdraw(word(0))
+	case "drain":
+		s.SetMode(plan.Draining)
+	case "resume":
+		s.SetMode(plan.Active)
+	case "slow", "quick":
+		s.slow = d.Cmd == "slow"
+	case "crash":
+		s.crash()
+	case "confirm":
+		s.confirmAll()
+	case "forget": // as cleaning the history does
+		maps.DeleteFunc(s.instances, func(key dag.InstanceKey, _ dag.Instance) bool { return s.runs[key.RunKey].State.Finished() })
+		maps.DeleteFunc(s.runs, func(_ dag.RunKey, r dag.Run) bool { return r.State.Finished() })
+	default:
+		t.Fatalf("%s: unknown command", d.Pos)
+	}
+	return nil
+}
+
+func (s *transcript) token(t *testing.T, name string) dag.Token {
+	i := slices.IndexFunc(s.offers, func(start plan.Start) bool { return nameOf(start.Key) == name })
+	if i < 0 {
+		t.Fatalf("the worker has no %s", name)
+	}
+	return s.offers[i].Token
+}
+
+var shorten = strings.NewReplacer("scheduled__2021-", "", "manual__2021-", "m", "T00:00:00+00:00", "", ":00+00:00", "", "2021-", "")
+
+func nameOf(key dag.InstanceKey) string {
+	return strings.ReplaceAll(shorten.Replace(key.DagID+"/"+key.RunID+"/"+key.TaskID), ":", ".")
+}
+
+func (s *transcript) narrate() string {
+	var out strings.Builder
+	say := func(subject, format string, args ...any) {
+		if line := shorten.Replace(fmt.Sprintf(format, args...)); s.said[subject] != line {
+			s.said[subject] = line
+			fmt.Fprintln(&out, line)
+		}
+	}
+	plans := s.settle()
+	if !s.slow {
+		for _, offer := range s.offers {
+			_, _ = s.Claim(offer.Token, dag.ProcessGroup{}) // most were claimed before
+		}
+		plans = append(plans, s.settle()...)
+	}
+	for _, p := range plans {
+		for _, in := range p.Instances {
+			if name := nameOf(in.InstanceKey); in.State.Finished() {
+				say(name, "%s %s", name, in.State)
+			}
+		}
+		for _, r := range p.Runs {
+			if name := nameOf(dag.InstanceKey{RunKey: r.RunKey}); r.State != dag.RunQueued {
+				say(name, "%s", strings.TrimSuffix(fmt.Sprintf("run %s %s %s", name, r.State, strings.TrimPrefix(string(r.Ending), "success")), " "))
+			}
+		}
+		for _, token := range p.Stops {
+			i := slices.IndexFunc(s.offers, func(start plan.Start) bool { return start.Token == token })
+			fmt.Fprintln(&out, "stop", nameOf(s.offers[i].Key))
+		}
+		for _, start := range p.Starts {
+			if name := nameOf(start.Key); start.Callback == dag.NoState {
+				delete(s.said, name)
+				fmt.Fprintf(&out, "start %s try=%d\n", name, start.Try)
+			} else {
+				fmt.Fprintf(&out, "call %s %s\n", name, start.Callback)
+			}
+		}
+	}
+
+	for _, in := range s.sortedInstances() {
+		run := nameOf(dag.InstanceKey{RunKey: in.RunKey})
+		if s.runs[in.RunKey].State == dag.RunQueued {
+			_, reason := s.WhyRun(in.RunKey)
+			say(run, "wait %s: %s", run, reason)
+		} else if reason := s.Why(in.InstanceKey); reason.Kind != "" && reason.Kind != plan.Upstream {
+			say(nameOf(in.InstanceKey), "wait %s: %s", nameOf(in.InstanceKey), reason)
+		}
+	}
+	for _, summary := range s.Summaries() {
+		if summary.Schedule.Kind != dag.Unscheduled || summary.Paused {
+			say(summary.DagID, "next %s: %s", summary.DagID, s.WhyDAG(summary.DagID))
+		}
+	}
+	return out.String()
+}
+
+func parseTime(text string) time.Time {
+	if text == "" {
+		return time.Time{}
+	}
+	const whole = "2021-01-01T00:00:00Z"
+	text = "2021-" + text
+	return must(time.Parse(time.RFC3339, text+whole[len(text):]))
+}
+
+func parseDAGs(t *testing.T, text string) (dags []*dag.DAG) {
+	for line := range strings.Lines(text) {
+		words := strings.Fields(line)
+		var target any
+		if words[0] == "dag" {
+			dags = append(dags, plainDAG(words[1]))
+			target = dags[len(dags)-1]
+		} else {
+			d, task := dags[len(dags)-1], plainTask(words[1])
+			d.Tasks, target = append(d.Tasks, task), task
+		}
+		options := map[string]any{}
+		for _, word := range words[2:] {
+			key, value, _ := strings.Cut(word, "=")
+			duration, notDuration := time.ParseDuration(value)
+			switch {
+			case value == "":
+				options[key] = true
+			case key == "downstream":
+				options[key] = strings.Split(value, ",")
+			case strings.HasSuffix(key, "_date"):
+				options[key] = parseTime(value)
+			case json.Valid([]byte(value)):
+				options[key] = json.RawMessage(value)
+			case notDuration == nil:
+				options[key] = duration.Seconds()
+			default:
+				options[key] = value
+			}
+		}
+		decoder := json.NewDecoder(bytes.NewReader(must(json.Marshal(options))))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(target); err != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+	}
+	return dags
+}

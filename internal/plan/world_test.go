@@ -1,0 +1,191 @@
+package plan_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
+)
+
+var epoch = time.Date(2021, 3, 1, 0, 0, 0, 0, time.UTC)
+
+// world drives a planner as the scheduler does, with maps for a store and a clock that tests move.
+type world struct {
+	*plan.Planner
+	options plan.Options
+	now     time.Time
+
+	pools       map[string]dag.Pool
+	definitions map[string]plan.Definition
+	statuses    map[string]plan.Status
+	runs        map[dag.RunKey]dag.Run
+	instances   map[dag.InstanceKey]dag.Instance
+	attempts    map[dag.Token]dag.Attempt
+	// offers are the attempts that the worker holds, oldest first.
+	offers []plan.Start
+}
+
+func newWorld(parallelism int) *world {
+	tokens := 0
+	w := &world{
+		now: epoch,
+		options: plan.Options{Parallelism: parallelism, MaxRetryDelay: 24 * time.Hour, NewToken: func() dag.Token {
+			tokens++
+			return dag.Token(fmt.Sprintf("%08d", tokens))
+		}},
+		pools:       map[string]dag.Pool{dag.DefaultPool: {Name: dag.DefaultPool, Slots: 128}},
+		definitions: map[string]plan.Definition{}, statuses: map[string]plan.Status{}, runs: map[dag.RunKey]dag.Run{},
+		instances: map[dag.InstanceKey]dag.Instance{}, attempts: map[dag.Token]dag.Attempt{},
+	}
+	w.restore()
+	return w
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// restore replaces the planner with one made from the records.
+func (w *world) restore() {
+	s := plan.Snapshot{
+		Pools: slices.Collect(maps.Values(w.pools)), Statuses: slices.Collect(maps.Values(w.statuses)), Definitions: w.definitions,
+	}
+	for _, r := range w.runs {
+		if !r.State.Finished() {
+			s.Runs = append(s.Runs, r)
+		}
+	}
+	for _, in := range w.sortedInstances() {
+		if !w.runs[in.RunKey].State.Finished() {
+			s.Instances = append(s.Instances, in)
+		}
+	}
+	for _, token := range slices.Sorted(maps.Keys(w.attempts)) {
+		if a := w.attempts[token]; a.EndedAt.IsZero() {
+			s.Attempts = append(s.Attempts, a)
+		}
+	}
+	w.Planner = must(plan.Restore(s, w.options, plan.Active, w.now))
+}
+
+// crash loses the planner and every process, then recovers.
+func (w *world) crash() {
+	w.restore()
+	w.offers = nil
+	for _, token := range slices.Sorted(maps.Keys(w.attempts)) {
+		if a := w.attempts[token]; !a.StartedAt.IsZero() && a.EndedAt.IsZero() {
+			w.Exit(token, dag.Exit{Cause: "the server died"})
+		}
+	}
+}
+
+func (w *world) confirmAll() {
+	for _, id := range slices.Sorted(maps.Keys(w.statuses)) {
+		w.Confirm(id)
+	}
+}
+
+func (w *world) define(d *dag.DAG, digest string) error {
+	def := plan.Definition{DAG: d, File: d.ID + ".py", Digest: digest}
+	w.definitions[d.ID] = def
+	if err := d.Link(); err != nil {
+		return err
+	}
+	return w.Define(def)
+}
+
+func (w *world) setPool(name string, slots int) {
+	w.pools[name] = dag.Pool{Name: name, Slots: slots}
+	w.SetPool(w.pools[name])
+}
+
+func (w *world) trigger(t plan.Trigger) error {
+	draft, err := w.Draft(t)
+	if err == nil {
+		_, err = w.Create(draft)
+	}
+	return err
+}
+
+func (w *world) advance(to time.Time) {
+	w.now = to
+	w.Advance(to)
+}
+
+func (w *world) exit(token dag.Token, exit dag.Exit) {
+	w.offers = slices.DeleteFunc(w.offers, func(s plan.Start) bool { return s.Token == token })
+	w.Exit(token, exit)
+}
+
+// settle plans, stores and answers until there is no question left.
+func (w *world) settle() (plans []plan.Plan) {
+	for {
+		p := w.Plan()
+		plans = append(plans, p)
+		for _, s := range p.Statuses {
+			w.statuses[s.DagID] = s
+		}
+		for _, r := range p.Runs {
+			w.runs[r.RunKey] = r
+		}
+		for _, in := range p.Instances {
+			w.instances[in.InstanceKey] = in
+		}
+		for _, a := range p.Attempts {
+			w.attempts[a.Token] = a
+		}
+		w.offers = append(w.offers, p.Starts...)
+		for _, q := range p.PastQuestions {
+			w.AnswerPast(q, w.past(q))
+		}
+		for _, q := range p.DateQuestions {
+			w.AnswerDate(q, slices.ContainsFunc(slices.Collect(maps.Values(w.runs)), func(r dag.Run) bool {
+				return r.DagID == q.DagID && r.LogicalDate.Equal(q.LogicalDate)
+			}))
+		}
+		if len(p.PastQuestions)+len(p.DateQuestions) == 0 {
+			return plans
+		}
+	}
+}
+
+func (w *world) past(q plan.PastQuestion) plan.Past {
+	past := plan.Past{States: map[string]dag.TaskState{}}
+	earlier := func(r dag.Run) bool {
+		return r.DagID == q.DagID && !r.LogicalDate.IsZero() && r.LogicalDate.Before(q.Before)
+	}
+	for _, r := range w.runs {
+		if earlier(r) && (r.Type == dag.ScheduledRun || !q.ScheduledOnly) && (past.Run == nil || r.LogicalDate.After(past.Run.LogicalDate)) {
+			past.Run = &r
+		}
+	}
+	for _, in := range w.instances {
+		if past.Run != nil && in.RunKey == past.Run.RunKey {
+			past.States[in.TaskID] = in.State
+		} else if earlier(w.runs[in.RunKey]) {
+			past.Older = append(past.Older, in.TaskID)
+		}
+	}
+	return past
+}
+
+func (w *world) sortedInstances() []dag.Instance {
+	return slices.SortedFunc(maps.Values(w.instances), func(a, b dag.Instance) int {
+		return cmp.Or(cmp.Compare(a.DagID, b.DagID), cmp.Compare(a.RunID, b.RunID), cmp.Compare(a.TaskID, b.TaskID))
+	})
+}
+
+func plainDAG(id string) *dag.DAG {
+	return &dag.DAG{ID: id, Dialect: dag.Airflow2, Schedule: dag.Schedule{Kind: dag.Unscheduled}, MaxActiveRuns: 16, MaxActiveTasks: 16}
+}
+
+func plainTask(id string) *dag.Task {
+	return &dag.Task{ID: id, Rule: dag.AllSuccess, Pool: dag.DefaultPool, PoolSlots: 1, PriorityWeight: 1, WeightRule: dag.WeighDownstream}
+}
