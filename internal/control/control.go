@@ -16,6 +16,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/baram-project/baram/internal/scheduler"
 	"github.com/baram-project/baram/internal/store"
@@ -27,6 +28,8 @@ type Service struct {
 	Store     *store.Store
 	// Serving is false when a command works on the home with no server.
 	Serving bool
+	// Stopping is set once the server has begun to shut down.
+	Stopping atomic.Bool
 	// SecretsChanged, if set, is called after a Variable or a connection is written.
 	SecretsChanged func()
 }

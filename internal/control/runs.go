@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
@@ -149,10 +150,18 @@ func (s *Service) drain(ctx context.Context, request DrainRequest) (out Drained,
 	if out.Serving = s.Serving; !s.Serving {
 		return out, nil
 	}
-	if request.Cancel {
-		return out, s.Scheduler.SetMode(ctx, plan.Active)
-	}
-	if err := s.Scheduler.SetMode(ctx, plan.Draining); err != nil {
+	err = s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
+		switch {
+		case request.Cancel && s.Stopping.Load():
+			return errors.New("the server is shutting down")
+		case request.Cancel:
+			p.SetMode(plan.Active)
+		case p.Mode() == plan.Active:
+			p.SetMode(plan.Draining)
+		}
+		return nil
+	})
+	if err != nil || request.Cancel {
 		return out, err
 	}
 	cancelled := make(chan bool, 1)

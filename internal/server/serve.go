@@ -116,6 +116,7 @@ func (e *engine) resume(ctx context.Context) error {
 
 // windDown lets running tasks finish within the grace period, and stops the rest.
 func (e *engine) windDown(hurry context.Context, log *slog.Logger) {
+	e.control.Stopping.Store(true)
 	grace, cancel := context.WithTimeout(hurry, e.config.ShutdownGrace)
 	defer cancel()
 	_ = e.scheduler.Do(context.Background(), func(p *plan.Planner, _ *store.Tx) error {

@@ -1,0 +1,268 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	_ "modernc.org/sqlite"
+)
+
+// patience only ends a test that would otherwise hang.
+const patience = 60 * time.Second
+
+// site is a home and a DAG folder, with at most one server at a time.
+type site struct {
+	testing.TB
+	dir string
+	env []string
+
+	server *exec.Cmd
+	exited chan struct{}
+	url    string
+	mu     sync.Mutex
+	log    strings.Builder
+}
+
+// prelude begins every DAG file. Tasks mark what they do, and wait for the test's go-ahead.
+const prelude = `
+import os, time
+from datetime import datetime, timedelta
+from airflow import DAG
+from airflow.decorators import task
+from airflow.operators.bash import BashOperator
+
+def mark(*words):
+    with open(os.environ["SITE"] + "/marks", "a") as marks:
+        marks.write(" ".join(map(str, words)) + "\n")
+
+def until(name):
+    while not os.path.exists(os.environ["SITE"] + "/" + name):
+        time.sleep(0.01)
+`
+
+func newSite(t testing.TB, env ...string) *site {
+	s := &site{TB: t, dir: t.TempDir()}
+	s.env = environment(append([]string{
+		"BARAM_HOME=" + s.path("home"), "SITE=" + s.dir, "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION=False",
+	}, env...)...)
+	t.Cleanup(func() {
+		if s.server != nil {
+			_ = s.server.Process.Kill()
+			<-s.exited
+		}
+		if t.Failed() {
+			t.Logf("marks:\n%s\nserver:\n%s", s.marks(), s.said())
+		}
+	})
+	return s
+}
+
+func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
+
+// put saves a file in one step, so that the server never sees half of it.
+func (s *site) put(name, text string) {
+	write(s, s.path("draft"), text)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(s.path(name)), 0o755), os.Rename(s.path("draft"), s.path(name))); err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *site) putDAG(name, body string) { s.put(name, prelude+body) }
+
+func (s *site) launch() {
+	s.server = exec.Command(binary, "serve", "--dags", s.path("dags"), "--listen", "127.0.0.1:0")
+	s.server.Env, s.exited = s.env, make(chan struct{})
+	stderr, err := s.server.StderrPipe()
+	if err == nil {
+		err = s.server.Start()
+	}
+	if err != nil {
+		s.Fatal(err)
+	}
+	s.url = ""
+	go func(server *exec.Cmd, exited chan struct{}) {
+		defer close(exited)
+		for lines := bufio.NewScanner(stderr); lines.Scan(); {
+			s.mu.Lock()
+			fmt.Fprintln(&s.log, lines.Text())
+			if found := regexp.MustCompile(`serving url=(\S+)`).FindStringSubmatch(lines.Text()); found != nil {
+				s.url = found[1]
+			}
+			s.mu.Unlock()
+		}
+		_, _ = io.Copy(io.Discard, stderr)
+		_ = server.Wait()
+	}(s.server, s.exited)
+}
+
+// serve starts a server and waits until it has loaded the DAGs.
+func (s *site) serve(dagIDs ...string) {
+	s.Helper()
+	s.launch()
+	s.await("the server", func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.url != ""
+	})
+	for _, id := range dagIDs {
+		s.awaitListed(id, true)
+	}
+}
+
+// stop signals the server and returns its exit status.
+func (s *site) stop(signal syscall.Signal) int {
+	s.Helper()
+	_ = s.server.Process.Signal(signal)
+	select {
+	case <-s.exited:
+	case <-time.After(patience):
+		s.Fatal("the server did not stop")
+	}
+	status := s.server.ProcessState.ExitCode()
+	s.server = nil
+	return status
+}
+
+func (s *site) said() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.log.String()
+}
+
+func (s *site) marks() string {
+	text, _ := os.ReadFile(s.path("marks"))
+	return string(text)
+}
+
+// ok runs a command that must succeed.
+func (s *site) ok(args ...string) outcome {
+	s.Helper()
+	out := baram(s, s.env, args...)
+	if out.status != 0 {
+		s.Fatalf("baram %s: %+v", strings.Join(args, " "), out)
+	}
+	return out
+}
+
+// await looks until a change that another process makes can be seen.
+func (s *site) await(what string, holds func() bool) {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	defer cancel()
+	for !holds() {
+		select {
+		case <-ctx.Done():
+			s.Fatalf("gave up waiting for %s", what)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+func (s *site) awaitMark(mark string) {
+	s.Helper()
+	s.await("the mark "+mark, func() bool { return strings.Contains(s.marks(), mark) })
+}
+
+func (s *site) awaitSaid(text string) {
+	s.Helper()
+	s.await("the server to say "+text, func() bool { return strings.Contains(s.said(), text) })
+}
+
+func (s *site) awaitListed(dagID string, listed bool) {
+	s.Helper()
+	s.await(fmt.Sprintf("DAG %s to be listed: %t", dagID, listed), func() bool {
+		return strings.Contains(s.ok("dags", "list", "-o", "json").stdout, `"dag_id":"`+dagID+`"`) == listed
+	})
+}
+
+type listedRun struct {
+	ID             string `json:"run_id"`
+	State, Waiting string
+}
+
+func (s *site) runs(dagID string) (runs []listedRun) {
+	s.Helper()
+	decode(s, []byte(s.ok("dags", "list-runs", dagID, "-o", "json").stdout), &runs)
+	return runs
+}
+
+// awaitRun waits for the DAG's latest run to have this state, or to wait for this reason.
+func (s *site) awaitRun(dagID, want string) {
+	s.Helper()
+	s.await(fmt.Sprintf("a run of %s to be %s", dagID, want), func() bool {
+		runs := s.runs(dagID)
+		return len(runs) > 0 && (runs[0].State == want || strings.Contains(runs[0].Waiting, want))
+	})
+}
+
+func (s *site) withDatabase(use func(*sql.DB) error) {
+	s.Helper()
+	db, err := sql.Open("sqlite", s.path("home/baram.db")+"?_pragma=busy_timeout(10000)")
+	if err == nil {
+		err = errors.Join(use(db), db.Close())
+	}
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *site) exec(statement string) {
+	s.Helper()
+	s.withDatabase(func(db *sql.DB) error {
+		_, err := db.Exec(statement)
+		return err
+	})
+}
+
+// query returns a line for each row of one column.
+func (s *site) query(query string) string {
+	s.Helper()
+	var lines sql.NullString
+	s.withDatabase(func(db *sql.DB) error {
+		return db.QueryRow(`WITH rows(line) AS (` + query + `) SELECT group_concat(line, char(10)) FROM rows`).Scan(&lines)
+	})
+	return lines.String
+}
+
+func (s *site) wantTasks(want string) {
+	s.Helper()
+	if got := s.query(`SELECT task_id || ' ' || state || ' ' || try FROM task_instance ORDER BY run_id, task_id`); got != want {
+		s.Fatalf("tasks:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+// markedPIDs are the processes that tasks have named with "pid N".
+func (s *site) markedPIDs() (pids []int) {
+	for _, found := range regexp.MustCompile(`pid (\d+)`).FindAllStringSubmatch(s.marks(), -1) {
+		pid, _ := strconv.Atoi(found[1])
+		pids = append(pids, pid)
+	}
+	return pids
+}
+
+// alive takes a zombie for dead: in a container, nothing may ever reap it.
+func alive(pid int) bool {
+	state, err := exec.Command("ps", "-o", "stat=", "-p", strconv.Itoa(pid)).Output()
+	return err == nil && !strings.HasPrefix(strings.TrimSpace(string(state)), "Z")
+}
+
+func (s *site) awaitGone(pids ...int) {
+	s.Helper()
+	for _, pid := range pids {
+		s.await(fmt.Sprint("the end of process ", pid), func() bool { return !alive(pid) })
+	}
+}
