@@ -8,7 +8,7 @@ import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from textwrap import dedent
+from textwrap import dedent, indent
 
 PACKAGE_ROOT = str(Path(__file__).parent.parent)
 BOOT = "import sys; sys.path[0] = sys.argv[1]; from airflow._runtime.main import main; main(int(sys.argv[2]))"
@@ -194,3 +194,26 @@ class Binary:
             case _:
                 raise AssertionError(f"the test gives no answer for {op}")
         return None
+
+
+IMPORTS = """
+import os, sys, time
+from datetime import datetime, timedelta, timezone
+import pendulum
+from airflow.exceptions import *
+from airflow.models import BaseOperator, Connection, TaskInstance, Variable
+from airflow.operators.bash import BashOperator
+from airflow.operators.empty import EmptyOperator
+from airflow.operators.python import *
+from airflow.sdk import Label, Param, TaskGroup, chain, chain_linear, literal, task, task_group
+"""
+
+
+def in_dag(body, arguments="", dialect=2):
+    """A file with the usual imports, and `body` inside the DAG `d`. The body starts at line `FIRST_LINE`."""
+    module = "airflow" if dialect == 2 else "airflow.sdk"
+    header = f"{IMPORTS.lstrip()}from {module} import DAG\nwith DAG('d', {arguments}) as dag:\n"
+    return header + indent(dedent(body).lstrip("\n"), "    ")
+
+
+FIRST_LINE = in_dag("").count("\n") + 1

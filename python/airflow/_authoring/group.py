@@ -143,6 +143,9 @@ class TaskGroup(DAGNode):
     def get_leaves(self) -> Iterator[BaseOperator]:
         return iter(self.leaves)
 
+    def _label_group(self) -> TaskGroup:
+        return self
+
     def _outermost(self, upstream: bool) -> list[BaseOperator]:
         members = {task.task_id: task for task in self}
         return [task for task in members.values() if members.keys().isdisjoint(task.get_direct_relative_ids(upstream))]

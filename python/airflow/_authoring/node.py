@@ -72,9 +72,3 @@ class DAGNode(DependencyMixin):
 
     def get_flat_relatives(self, upstream: bool = False) -> list[BaseOperator]:
         return [self.dag.get_task(task_id) for task_id in sorted(self.get_flat_relative_ids(upstream))]
-
-    def _label_group(self) -> TaskGroup | None:
-        return self.task_group
-
-    def _across_groups(self) -> DependencyMixin:
-        return self.task_group if self.task_group and not self.task_group.is_root else self

@@ -13,7 +13,7 @@ import jinja2
 from airflow._authoring import scope, source
 from airflow._authoring.defaults import BaseOperatorMeta
 from airflow._authoring.node import DAGNode
-from airflow._authoring.operator_settings import SETTING_NAMES, OperatorSettings, checked, configured_defaults
+from airflow._authoring.operator_settings import SETTING_NAMES, OperatorSettings, checked, initial_settings
 from airflow._authoring.params import ParamsDict
 from airflow._authoring.templating import Templater
 from airflow._authoring.xcom_arg import XComArg
@@ -89,17 +89,19 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
 
         # Written to the dict, because a file may make thousands of tasks and `__setattr__` is slow.
         state = vars(self)
-        state.update(configured_defaults())
+        state.update(initial_settings(type(self)))
         for name, value in settings.items():
             if name in SETTING_NAMES:
                 state[name] = checked(name, value)
             else:
                 self._refuse_argument(task_id, name)
+        if self.wait_for_downstream:
+            state["depends_on_past"] = True
+        if task_concurrency and not self.max_active_tis_per_dag:
+            state["max_active_tis_per_dag"] = task_concurrency
         state.update(
             task_id=group.child_id(task_id) if group else task_id,
             params=self._merge_params(dag, params, default_args),
-            depends_on_past=self.depends_on_past or self.wait_for_downstream,
-            max_active_tis_per_dag=self.max_active_tis_per_dag if task_concurrency is None else task_concurrency,
             executor_config=self.executor_config or {},
             inlets=_as_list(self.inlets),
             outlets=_as_list(self.outlets),
@@ -149,9 +151,7 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
     def set_xcomargs_dependencies(self) -> None:
         """Come after each task whose output a template field holds."""
         for field in self.template_fields:
-            value = getattr(self, field, None)
-            if value is not None and not isinstance(value, str):
-                XComArg.apply_upstream_relationship(self, value)
+            XComArg.apply_upstream_relationship(self, getattr(self, field, None))
 
     def _join(self, dag: DAG) -> None:
         if dag is not None:
@@ -201,6 +201,12 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
         return [self]
 
     leaves = roots
+
+    def _label_group(self) -> TaskGroup | None:
+        return self.task_group
+
+    def _across_groups(self) -> DAGNode:
+        return self.task_group if self.task_group and not self.task_group.is_root else self
 
     @property
     def output(self) -> XComArg:

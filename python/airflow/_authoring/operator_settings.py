@@ -151,7 +151,17 @@ def checked(name: str, value: Any) -> Any:
 
 
 @functools.cache
-def configured_defaults() -> dict[str, Any]:
+def initial_settings(operator_class: type) -> dict[str, Any]:
+    """The defaults that an instance must hold itself, which are usually none.
+
+    They are those that the configuration changes, and those that a subclass hides with an attribute
+    of its own, since Airflow's constructor would overwrite it.
+    """
+    return {name: value for name, value in _configured_defaults().items() if getattr(operator_class, name) != value}
+
+
+@functools.cache
+def _configured_defaults() -> dict[str, Any]:
     """Every setting's default, with the team's configuration applied. As in Airflow, it is read once."""
     has_timeout = conf.get("core", "default_task_execution_timeout").strip()
     return {name: value for name, value in vars(OperatorSettings).items() if name in SETTING_NAMES} | {

@@ -54,7 +54,7 @@ class DecoratedOperator(BaseOperator):
         """Fill in from default_args, and refuse now a call that could only fail when the task runs."""
         signature = signature_of(self.python_callable)
         try:
-            given = signature.bind_partial(*self.op_args, **op_kwargs).arguments
+            given = signature.bind_partial(*self.op_args, **op_kwargs).arguments if self.op_args or op_kwargs else {}
         except TypeError as error:
             raise TypeError(f"the call of task {self.task_id!r} does not fit its function: {error}") from None
         for name, parameter in signature.parameters.items():

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from airflow._authoring.group import TaskGroup
     from airflow._authoring.operator import BaseOperator
 
+_CONTAINERS = (dict, list, tuple)
+
 
 class XComArg(ResolveMixin, DependencyMixin):
     def __init__(self, operator: BaseOperator, key: str = XCOM_RETURN_KEY) -> None:
@@ -30,6 +32,9 @@ class XComArg(ResolveMixin, DependencyMixin):
 
     def _label_group(self) -> TaskGroup | None:
         return self.operator.task_group
+
+    def _across_groups(self) -> DependencyMixin:
+        return self.operator._across_groups()
 
     def __getitem__(self, key: str) -> XComArg:
         if not isinstance(key, str):
@@ -75,6 +80,8 @@ class XComArg(ResolveMixin, DependencyMixin):
 
     @staticmethod
     def apply_upstream_relationship(op: DependencyMixin, arg: Any) -> None:
+        if (type(arg) in _CONTAINERS and not arg) or arg is None or isinstance(arg, str):
+            return  # as most fields are
         for source, _ in _references(arg, set()):
             op.set_upstream(source)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import threading
 import weakref
@@ -53,14 +52,14 @@ def load_dags(file: str) -> list[DAG]:
 
 def _forget_listings() -> None:
     """The fork server may have listed a folder long ago, or before git-sync swapped it."""
-    for folder in list(sys.path_importer_cache):
+    for folder in sys.path:
         if folder in host.paths or not source.is_installed(folder + os.sep):
-            del sys.path_importer_cache[folder]
+            sys.path_importer_cache.pop(folder, None)
 
 
 def _unique_name(file: str) -> str:
     """The same in every process, because XComs and pickles name classes by their module."""
-    stem = re.sub(r"\W", "_", os.path.splitext(os.path.basename(file))[0])
+    stem = os.path.basename(file).partition(".")[0]
     return f"dag_file_{crc32(os.fsencode(file.removeprefix(host.dags_folder))):08x}_{stem}"
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import gc
+import logging
 import tempfile
 from datetime import datetime
 
@@ -10,21 +12,48 @@ import pendulum
 
 from airflow import _finder
 from airflow._authoring.dag import DAG
-from airflow._runtime import wire
+from airflow._execution import context, encoding
+from airflow._execution.dagrun import DagRun
+from airflow._execution.taskinstance import TaskInstance
 from airflow.exceptions import AirflowException
+from airflow.providers.standard.decorators import task
+from airflow.providers.standard.operators.bash import BashOperator
+
+# Python specialises a function's bytecode in place over its first few dozen calls.
+_REHEARSALS = 40
 
 
 def warm_up() -> None:
     _finder.import_everything()
     # A bad setting or a full disk is reported by the load or the task that meets it.
     with contextlib.suppress(AirflowException, OSError, ValueError, KeyError):
-        _fill_caches()
+        datetime.strptime("2024-01-01", "%Y-%m-%d")
+        pendulum.now("Europe/Paris").format("YYYY-MM-DD")
+        for _ in range(_REHEARSALS):
+            _rehearse()
+        tempfile.gettempdir()
+    gc.collect()
 
 
-def _fill_caches() -> None:
-    """Make first use of what imports or compiles something when it is first used."""
-    datetime.strptime("2024-01-01", "%Y-%m-%d")
-    pendulum.timezone("Europe/Paris")
-    wire.read_time("2024-01-01T00:00:00Z").format("YYYY-MM-DD")
-    DAG("warm_up", start_date=datetime(2024, 1, 1)).get_template_env().from_string("{{ 1 }}").render()
-    tempfile.gettempdir()
+def _rehearse() -> None:
+    """Go through the steps of a load and of a task, short of any that have an effect."""
+    with DAG("rehearsal", schedule=None, start_date=pendulum.datetime(2024, 1, 1), auto_register=False) as dag:
+        step = task(lambda value=None: value, task_id="step")
+        step(step()) >> BashOperator(task_id="shell", bash_command="echo {{ ds }}", retries=1)
+    date = "2024-01-01T00:00:00Z"
+    run = DagRun(
+        {
+            "dag_id": dag.dag_id,
+            "run_id": "",
+            "run_type": "manual",
+            "state": "running",
+            "run_after": date,
+            "logical_date": date,
+        },
+        dag,
+    )
+    ti = TaskInstance._from_record({"task_id": "shell", "state": "running"}, run)
+    values = context.build(run, ti, {})
+    ti.render_templates(values)
+    encoding.encode(ti.task.get_env(values))
+    logging.root.handlers[0].format(logging.makeLogRecord({"msg": ""}))

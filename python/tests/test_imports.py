@@ -1,0 +1,110 @@
+"""Import paths, and what is refused."""
+
+import importlib
+import subprocess
+import sys
+
+import pytest
+
+import airflow
+from airflow import _aliases, _finder
+from airflow.exceptions import NotSupportedError
+from standin import PACKAGE_ROOT, in_dag
+
+
+def test_importing_airflow_loads_no_library():
+    script = "import sys, airflow; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=PACKAGE_ROOT, text=True).split()
+    assert "airflow" in loaded
+    assert not {"jinja2", "pendulum", "logging"} & set(loaded)
+
+
+def test_every_name_has_exactly_one_home():
+    tables = (_aliases.HOMES, _aliases.NOT_YET, _aliases.REFUSED)
+    homed = [name for table in tables for names in table.values() for name in names.split()] + [*_aliases.WHOLE_MODULES]
+    exported = {ours for names in _finder.MODULES.values() for ours in names.values()}
+    assert sorted(homed) == sorted(exported)
+
+
+@pytest.mark.parametrize(
+    ("name", "paths"),
+    [
+        ("BashOperator", "operators.bash_operator operators.bash providers.standard.operators.bash"),
+        ("BaseOperator", "models models.baseoperator sdk sdk.bases.operator"),
+        ("BaseHook", "hooks.base_hook hooks.base sdk"),
+        ("AirflowSkipException", "exceptions sdk.exceptions"),
+        ("utcnow", "utils.timezone sdk.timezone"),
+        ("task_group", "decorators.task_group decorators sdk"),
+    ],
+)
+def test_paths_of_all_versions_give_one_object(name, paths):
+    assert len({getattr(importlib.import_module(f"airflow.{path}"), name) for path in paths.split()}) == 1
+
+
+def test_submodules_are_reachable_as_attributes():
+    assert airflow.operators.python_operator.PythonOperator.__name__ == "PythonOperator"
+    assert airflow.utils.dates.days_ago(1).hour == 0
+    assert not hasattr(airflow.models, "nothing")
+
+
+def test_the_two_dag_classes_differ_and_accept_each_other():
+    assert airflow.DAG is not airflow.sdk.DAG
+    assert isinstance(airflow.DAG("a"), airflow.sdk.DAG)
+    assert isinstance(airflow.sdk.DAG("a"), airflow.DAG)
+    assert not isinstance("a", airflow.sdk.DAG)
+
+
+def test_a_session_fails_only_when_used():
+    from airflow.utils.session import provide_session
+
+    @provide_session
+    def look(use, session=None):
+        return session.query("anything") if use else "unused"
+
+    assert look(False) == "unused"
+    with pytest.raises(NotSupportedError, match="needs Airflow's database"):
+        look(True)
+
+
+@pytest.mark.parametrize(
+    ("body", "feature"),
+    [
+        ("task(print).expand(x=[1])", "dynamic task mapping"),
+        ("BashOperator.partial(task_id='t')", "dynamic task mapping"),
+        ("EmptyOperator(task_id='t').as_teardown()", "setup and teardown"),
+        ("task.bash(print)", "@task.bash"),
+        ("from airflow.sdk import Asset; Asset('a')", "assets"),
+        ("from airflow.sensors.base import *\nclass Mine(BaseSensorOperator): ...\nMine(task_id='t')", "sensors"),
+        ("from airflow.timetables.base import *\nclass Mine(Timetable): ...\nDAG('e', schedule=Mine())", "custom time"),
+        ("import airflow.listeners", "this part of Airflow"),
+    ],
+)
+def test_missing_features_are_refused_by_name(binary, body, feature):
+    assert f"baram does not support {feature}" in binary.describe(in_dag(body))["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("module", "package"),
+    [("nosuch.hooks.x", "nosuch"), ("cncf.no_such.operators.pod", "cncf-no-such")],
+)
+def test_a_missing_provider_names_its_package(binary, module, package):
+    message = binary.describe(f"import airflow.providers.{module}")["error"]["message"]
+    assert f"Install apache-airflow-providers-{package} into" in message
+
+
+def test_only_providers_come_from_an_installed_airflow(binary):
+    installed = binary.home / "site-packages"
+    for name, text in {
+        "__init__.py": "raise SystemExit('core')",
+        "jobs.py": "",
+        "providers/standard/__init__.py": "raise SystemExit('standard')",
+        "providers/common/sql/__init__.py": "name = 'sql'",
+    }.items():
+        binary.write(text, f"../site-packages/airflow/{name}")
+    binary.env["PYTHONPATH"] = str(installed)
+
+    dag = binary.dag(
+        in_dag("from airflow.providers.common import sql\nBashOperator(task_id=sql.name, bash_command='')")
+    )
+    assert dag["tasks"][0]["task_id"] == "sql"
+    assert "No module named 'airflow.jobs'" in binary.describe("import airflow.jobs")["error"]["message"]
