@@ -48,7 +48,7 @@ hourly = build(DAG("hourly", schedule="@hourly", start_date=datetime(2021, 3, 1)
                    max_active_runs=2), retries=1000)
 `
 
-func TestKilledAtRandomMoments(t *testing.T) {
+func TestIntegrationKilledAtRandomMoments(t *testing.T) {
 	t.Logf("replay the moments with -seed %d", *seed)
 	random := rand.New(rand.NewPCG(*seed, 0))
 	s := newSite(t, "BARAM_PARALLELISM=8")
@@ -100,13 +100,13 @@ func TestKilledAtRandomMoments(t *testing.T) {
 	}
 	recorded := strings.Split(s.query(`SELECT concat_ws(' ', 'start', dag_id, run_id, task_id, try) FROM attempt`), "\n")
 	started := map[string]bool{}
-	for _, mark := range strings.Split(strings.TrimSpace(s.marks()), "\n") {
+	for mark := range strings.SplitSeq(strings.TrimSpace(s.marks()), "\n") {
 		if started[mark] || !slices.Contains(recorded, mark) {
 			t.Errorf("%s: happened twice, or before it was recorded", mark)
 		}
 		started[mark] = true
 	}
-	for _, success := range strings.Split(s.query(
+	for success := range strings.SplitSeq(s.query(
 		`SELECT concat_ws(' ', 'start', dag_id, run_id, task_id, try) FROM task_instance WHERE state = 'success'`), "\n") {
 		if !started[success] {
 			t.Errorf("%s: succeeded without running", success)

@@ -132,10 +132,10 @@ func (p *progress) draw(frame rune) {
 			finished += n
 		}
 	}
-	line := fmt.Sprintf("%c %s  %d of %s done", frame, time.Since(p.began).Truncate(time.Second), finished, count(len(p.states), "task"))
+	parts := []string{fmt.Sprintf("%d of %s done", finished, count(len(p.states), "task"))}
 	for _, state := range []dag.TaskState{dag.Failed, dag.UpForRetry} {
 		if n := p.counts[state]; n > 0 {
-			line += fmt.Sprintf(", %d %s", n, state)
+			parts = append(parts, fmt.Sprintf("%d %s", n, state))
 		}
 	}
 	running := map[string]bool{}
@@ -143,10 +143,10 @@ func (p *progress) draw(frame rune) {
 		running[key.TaskID] = true
 	}
 	if len(running) > 0 {
-		line += ", running " + strings.Join(slices.Sorted(maps.Keys(running)), ", ")
+		parts = append(parts, "running "+strings.Join(slices.Sorted(maps.Keys(running)), ", "))
 	}
 	// Wrapping is off meanwhile, so that a long line stays one line.
-	p.printf("\r\x1b[K\x1b[?7l%s\x1b[?7h", line)
+	p.printf("\r\x1b[K\x1b[?7l%c %s  %s\x1b[?7h", frame, time.Since(p.began).Truncate(time.Second), strings.Join(parts, ", "))
 }
 
 func (p *progress) erase() {

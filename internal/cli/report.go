@@ -108,11 +108,11 @@ func (r report) printGrid(runs []server.Outcome) {
 	seen := map[dag.TaskState]bool{}
 	for block := range slices.Chunk(runs, max(1, (r.width()-width-2)/(len(layout)+2))) {
 		row := func(name string, cell func(server.Outcome) string) {
-			line := fmt.Sprintf("  %-*s", width, name)
+			cells := []string{fmt.Sprintf("%-*s", width, name)}
 			for _, o := range block {
-				line += "  " + cell(o)
+				cells = append(cells, cell(o))
 			}
-			r.printf("%s\n", strings.TrimRight(line, " "))
+			r.printf("  %s\n", strings.TrimRight(strings.Join(cells, "  "), " "))
 		}
 		centered := func(mark string) string {
 			side := strings.Repeat(" ", len(layout)/2)

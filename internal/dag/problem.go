@@ -19,7 +19,7 @@ func (p *Problem) Error() string {
 	if p.File == "" {
 		return p.Message
 	}
-	return p.Source.String() + ": " + p.Message
+	return fmt.Sprintf("%s: %s", p.Source, p.Message)
 }
 
 func (s Source) String() string {

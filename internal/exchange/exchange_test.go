@@ -105,9 +105,10 @@ func errorOf[T any](read func(string, io.Reader) ([]T, error)) func(string, io.R
 
 func TestReadErrors(t *testing.T) {
 	variables, connections, pools := errorOf(ReadVariables), errorOf(ReadConnections), errorOf(ReadPools)
-	multiplying := "a0: &a0 " + strings.Repeat("x", 1<<16) + "\n"
+	var multiplying strings.Builder
+	multiplying.WriteString("a0: &a0 " + strings.Repeat("x", 1<<16) + "\n")
 	for i := range 30 {
-		multiplying += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		multiplying.WriteString(fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i))
 	}
 	for _, test := range []struct {
 		read             func(string, io.Reader) error
@@ -130,7 +131,7 @@ func TestReadErrors(t *testing.T) {
 		{variables, "v.yaml", "a: {{ ds }}", "v.yaml:1: a key must be plain text"},
 		{variables, "v.yaml", "a: &a [*a]", "v.yaml:1: an alias must name a value that ends before it"},
 		{variables, "v.yaml", "a: {<<: 1}", "v.yaml:1: << must name a mapping"},
-		{variables, "v.yaml", multiplying, "aliases written out"},
+		{variables, "v.yaml", multiplying.String(), "aliases written out"},
 		{variables, "v.env", "A=1\nexport B=2", "v.env:2: expected KEY=value"},
 		{variables, "v.env", "A=1\nA=2", `v.env:2: duplicate key "A"`},
 		{connections, "c.txt", "{}", "c.txt: cannot tell the format"},

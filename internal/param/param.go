@@ -78,7 +78,7 @@ var pythonOnly = regexp.MustCompile(`\(\?(<?[=!]|P=)|\\[1-9Z]`)
 func compilePattern(pattern string) (jsonschema.Regexp, error) {
 	compiled, err := regexp.Compile(pattern)
 	if err != nil && pythonOnly.MatchString(pattern) {
-		return regexp.Compile("")
+		return regexp.MustCompile(""), nil
 	}
 	return compiled, err
 }

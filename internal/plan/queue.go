@@ -84,6 +84,9 @@ func (s *set[T]) take() (member T, ok bool) {
 
 // drain takes every member, those added meanwhile too.
 func (s *set[T]) drain(yield func(T) bool) {
-	for member, ok := s.take(); ok && yield(member); member, ok = s.take() {
+	for {
+		if member, ok := s.take(); !ok || !yield(member) {
+			return
+		}
 	}
 }

@@ -153,10 +153,12 @@ func narrate(log *slog.Logger, logs tasklog.Folder, changes plan.Changes) {
 		}
 	}
 	for _, r := range changes.Runs {
-		if r.State == dag.RunSuccess {
+		switch r.State {
+		case dag.RunSuccess:
 			log.Info("run succeeded", "dag", r.DagID, "run", r.RunID, "took", r.EndedAt.Sub(r.StartedAt).Round(time.Millisecond))
-		} else if r.State == dag.RunFailed {
+		case dag.RunFailed:
 			log.Warn("run failed", "dag", r.DagID, "run", r.RunID, "reason", r.Ending)
+		default:
 		}
 	}
 	for _, id := range changes.AutoPaused {

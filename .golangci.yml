@@ -1,0 +1,82 @@
+version: "2"
+
+run:
+  build-tags: [integration]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/baram-project/baram]
+
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, exhaustive, forbidigo, gocritic, misspell, modernize, revive, unconvert]
+  settings:
+    errcheck:
+      exclude-functions: [fmt.Fprintln(*text/tabwriter.Writer)]
+    exhaustive:
+      default-signifies-exhaustive: true
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*Service"}]
+    misspell:
+      ignore-rules: [alse] # from [Ff]alse in a pattern
+    forbidigo:
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer)$
+          msg: the planner and the timetables are given the time
+    # Imports point down the layers of docs/architecture.md, never up.
+    depguard:
+      rules:
+        words:
+          list-mode: lax
+          files: ["**/internal/dag/*", "**/internal/suggest/*", "!$test"]
+          deny:
+            - {pkg: github.com/baram-project/baram/internal, desc: that is a layer above}
+        pure:
+          list-mode: lax
+          files: ["**/internal/timetable/*", "**/internal/plan/*", "!$test"]
+          allow:
+            - github.com/baram-project/baram/internal/dag
+            - github.com/baram-project/baram/internal/suggest
+            - github.com/baram-project/baram/internal/timetable
+          deny:
+            - {pkg: github.com/baram-project/baram/internal, desc: that is a layer above}
+            - {pkg: os, desc: no I/O here}
+            - {pkg: net, desc: no I/O here}
+            - {pkg: database/sql, desc: no I/O here}
+            - {pkg: log, desc: no I/O here}
+        parts:
+          list-mode: lax
+          files: ["**/internal/param/*", "**/internal/review/*", "**/internal/secret/*", "**/internal/exchange/*", "**/internal/discover/*", "**/internal/config/*", "**/internal/tasklog/*", "**/internal/procgroup/*", "**/internal/interp/*", "!$test"]
+          allow:
+            - github.com/baram-project/baram/internal/dag
+            - github.com/baram-project/baram/internal/suggest
+            - github.com/baram-project/baram/internal/timetable
+            - github.com/baram-project/baram/internal/secret
+          deny:
+            - {pkg: github.com/baram-project/baram/internal, desc: that is a layer above}
+        core:
+          list-mode: lax
+          files: ["**/internal/store/*", "**/internal/scheduler/*", "!$test"]
+          allow:
+            - github.com/baram-project/baram/internal/dag
+            - github.com/baram-project/baram/internal/plan
+            - github.com/baram-project/baram/internal/secret
+            - github.com/baram-project/baram/internal/store
+          deny:
+            - {pkg: github.com/baram-project/baram/internal, desc: that is a layer above}
+        services:
+          list-mode: lax
+          files: ["**/internal/loader/*", "**/internal/worker/*", "**/internal/taskapi/*", "**/internal/control/*", "!$test"]
+          deny:
+            - {pkg: github.com/baram-project/baram/internal/api, desc: that is a layer above}
+            - {pkg: github.com/baram-project/baram/internal/server, desc: that is a layer above}
+            - {pkg: github.com/baram-project/baram/internal/cli, desc: that is a layer above}
+  exclusions:
+    rules:
+      - linters: [forbidigo]
+        path-except: internal/(plan|timetable)/

@@ -1,0 +1,49 @@
+# The tools that these targets need are installed under .tools on first use.
+
+PYTHON_ENV := .tools/python
+GOLANGCI   := .tools/golangci/bin/golangci-lint
+
+export CGO_ENABLED := 0
+export BARAM_PYTHON := $(abspath $(PYTHON_ENV))/bin/python
+# Keeps __pycache__ out of the package that the binary embeds.
+export PYTHONDONTWRITEBYTECODE := 1
+
+.PHONY: build run test test-integration lint bench clean
+
+build:
+	go build -o baram ./cmd/baram
+
+run: build $(PYTHON_ENV)/ready
+	./baram run examples/orders.py
+
+# Go cannot see that the tests of the binary depend on what it is built from, so they are never cached.
+test: $(PYTHON_ENV)/ready
+	go test ./internal/...
+	go test -count=1 ./cmd/...
+	$(BARAM_PYTHON) -m pytest -q
+
+test-integration: $(PYTHON_ENV)/ready
+	go test -count=1 -tags integration -run Integration -v ./cmd/baram
+
+lint: $(PYTHON_ENV)/ready $(GOLANGCI)
+	$(GOLANGCI) run
+	$(PYTHON_ENV)/bin/ruff check
+	$(PYTHON_ENV)/bin/ruff format --check
+	$(PYTHON_ENV)/bin/mypy
+	$(PYTHON_ENV)/bin/mypy python/boot.py
+	GOOS=darwin go vet ./internal/procgroup ./internal/discover ./internal/interp
+
+bench: $(PYTHON_ENV)/ready
+	env -u PYTHONDONTWRITEBYTECODE go test -run '^$$' -bench . -benchtime 5x ./cmd/baram
+	go test -run '^$$' -bench . ./internal/plan
+
+clean:
+	rm -rf baram .tools
+
+$(PYTHON_ENV)/ready: scripts/install-python.sh
+	scripts/install-python.sh $(PYTHON_ENV)
+	touch $@
+
+$(GOLANGCI): scripts/install-golangci.sh
+	scripts/install-golangci.sh .tools/golangci
+	touch $@

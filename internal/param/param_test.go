@@ -1,0 +1,28 @@
+package param
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestCheck(t *testing.T) {
+	for _, test := range []struct{ schema, value, want string }{
+		{`{}`, `null`, "<nil>"},
+		{`{"type": "integer"}`, `123456789012345678901234567890`, "<nil>"},
+		{`{"type": "integer"}`, `"5"`, "got string, want integer"},
+		{`{"type": ["null", "string"], "section": "shown in a form"}`, `null`, "<nil>"},
+		{`{"enum": ["low", "high"]}`, `"extreme"`, "must be one of 'low', 'high'"},
+		{`{"type": "string", "format": "date"}`, `"2024-02-30"`, "not valid date"},
+		{`{"type": "string", "format": "multiline"}`, `"any"`, "<nil>"},
+		{`{"type": "array", "items": {"type": "number"}}`, `[1, "x"]`, "at 1: got string"},
+		{`{"pattern": "^[a-z]+$"}`, `"A"`, "does not match pattern"},
+		{`{"pattern": "^(?!tmp)"}`, `"table"`, "<nil>"},
+		{`{"type": "text"}`, `"a"`, "its schema is not valid"},
+		{`{"$ref": "file:///schema.json"}`, `1`, "its schema is not valid"},
+	} {
+		if got := fmt.Sprint(Check([]byte(test.schema), []byte(test.value))); !strings.Contains(got, test.want) {
+			t.Errorf("%s against %s: %s; want %s", test.value, test.schema, got, test.want)
+		}
+	}
+}
