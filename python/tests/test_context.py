@@ -30,7 +30,14 @@ def test_plain_text_comes_out_as_jinja_would_leave_it(text, options):
 
 
 def test_dates_of_a_scheduled_run(binary):
-    names = ["ts", "data_interval_end | ds", "prev_ds", "next_ds_nodash", "yesterday_ds", "prev_start_date_success"]
+    names = [
+        "ts",
+        "data_interval_end | ds",
+        "prev_ds",
+        "next_ds_nodash",
+        "yesterday_ds",
+        "prev_start_date_success | ts",
+    ]
     attempt = rendered(
         binary,
         ["{{ " + name + " }}" for name in names],
@@ -39,7 +46,7 @@ def test_dates_of_a_scheduled_run(binary):
         previous_success={"start_date": "2024-04-25T00:00:01.5Z"},
     )
     dates = ["2024-05-02", "2024-04-24", "20240508", "2024-04-30"]
-    assert attempt.value == ["2024-05-01T00:00:00+00:00", *dates, "2024-04-25 00:00:01.500000+00:00"]
+    assert attempt.value == ["2024-05-01T00:00:00+00:00", *dates, "2024-04-25T00:00:01.500000+00:00"]
 
 
 def test_a_manual_run_is_its_own_previous_and_next(binary):

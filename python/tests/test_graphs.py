@@ -62,6 +62,16 @@ def test_a_label_out_of_a_group_leaves_from_the_groups_end(dag):
     assert edges(dag) == {"g.a>g.b", "g.b>c"}
 
 
+def test_a_group_is_entered_at_its_roots_and_left_from_its_leaves(dag):
+    with TaskGroup("g", prefix_group_id=False) as group:
+        a, b, _ = empties("abc")
+        a >> b
+    first, last = empties("yz")
+    first >> group >> last
+    assert edges(dag) == {"a>b", "y>a", "y>c", "b>z", "c>z"}
+    assert (group.upstream_task_ids, group.downstream_list) == ({"y"}, [last])
+
+
 def test_a_task_joins_a_dag_through_an_edge():
     dag = DAG("d", schedule=None, start_date=datetime(2024, 1, 1))
     loose = EmptyOperator(task_id="loose")

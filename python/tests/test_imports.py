@@ -72,6 +72,7 @@ def test_a_session_fails_only_when_used():
         ("task(print).expand(x=[1])", "dynamic task mapping"),
         ("BashOperator.partial(task_id='t')", "dynamic task mapping"),
         ("EmptyOperator(task_id='t').as_teardown()", "setup and teardown"),
+        ("EmptyOperator(task_id='t').is_setup = True", "setup and teardown"),
         ("task.bash(print)", "@task.bash"),
         ("from airflow.sdk import Asset; Asset('a')", "assets"),
         ("from airflow.sensors.base import *\nclass Mine(BaseSensorOperator): ...\nMine(task_id='t')", "sensors"),

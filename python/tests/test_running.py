@@ -61,6 +61,12 @@ def test_endings(binary, dialect, statement, state, no_retry):
     assert (result["state"], result.get("no_retry")) == (state, no_retry)
 
 
+def test_an_operator_may_overwrite_its_params(binary):
+    binary.write(in_dag("task(lambda params: params, task_id='t')().operator.params = None", "params={'n': 1}"))
+    assert "params" not in binary.tasks()["t"]
+    assert binary.run().value == {"n": 1}
+
+
 def test_a_task_that_has_left_the_file_fails(binary):
     binary.write(in_dag("pass"))
     assert "no longer defines task 't'" in binary.run().error

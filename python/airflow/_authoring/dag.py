@@ -350,7 +350,8 @@ def _zone_of(start_date: Any) -> Any:
     if isinstance(start_date, str):
         start_date = timezone.parse(start_date)
     if isinstance(start_date, datetime) and start_date.tzinfo:
-        return pendulum.instance(start_date).timezone
+        name = getattr(start_date.tzinfo, "key", None)  # pendulum 2 would reduce a ZoneInfo to an offset
+        return timezone.parse_timezone(name) if name else pendulum.instance(start_date).timezone
     return timezone.default_timezone()
 
 

@@ -39,8 +39,6 @@ class TaskGroup(DAGNode):
         self.ui_fgcolor = ui_fgcolor
         self.group_display_name = group_display_name
         self.children: dict[str, DAGNode] = {}
-        self.upstream_task_ids = set()
-        self.downstream_task_ids = set()
         self._dag = dag or (parent_group.dag if parent_group else scope.current_dag())
         self._group_id = self.group_id = group_id
         if group_id is not None:
@@ -142,6 +140,19 @@ class TaskGroup(DAGNode):
 
     def get_leaves(self) -> Iterator[BaseOperator]:
         return iter(self.leaves)
+
+    def get_direct_relative_ids(self, upstream: bool = False) -> set[str]:
+        """The tasks outside the group that share an edge with one inside it."""
+        neighbours = {task_id for task in self for task_id in task.get_direct_relative_ids(upstream)}
+        return neighbours - {task.task_id for task in self}
+
+    @property
+    def upstream_task_ids(self) -> set[str]:
+        return self.get_direct_relative_ids(upstream=True)
+
+    @property
+    def downstream_task_ids(self) -> set[str]:
+        return self.get_direct_relative_ids(upstream=False)
 
     def _label_group(self) -> TaskGroup:
         return self

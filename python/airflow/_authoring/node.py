@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 class DAGNode(DependencyMixin):
     _dag: DAG | None = None
     task_group: TaskGroup | None = None
-    upstream_task_ids: set[str]
-    downstream_task_ids: set[str]
 
     @property
     def node_id(self) -> str:
@@ -55,7 +53,7 @@ class DAGNode(DependencyMixin):
         return self.get_direct_relatives(upstream=False)
 
     def get_direct_relative_ids(self, upstream: bool = False) -> set[str]:
-        return self.upstream_task_ids if upstream else self.downstream_task_ids
+        raise NotImplementedError
 
     def get_direct_relatives(self, upstream: bool = False) -> list[BaseOperator]:
         return [self.dag.get_task(task_id) for task_id in sorted(self.get_direct_relative_ids(upstream))]

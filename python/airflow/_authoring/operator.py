@@ -59,6 +59,8 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
     inherits_from_empty_operator = False
 
     task_id: str
+    upstream_task_ids: set[str]
+    downstream_task_ids: set[str]
     params: Any  # a ParamsDict, and a plain dict once the task runs
     _source: source.Source
     _pre_execute_hook: Callable[..., object] | None
@@ -201,6 +203,9 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
         return [self]
 
     leaves = roots
+
+    def get_direct_relative_ids(self, upstream: bool = False) -> set[str]:
+        return self.upstream_task_ids if upstream else self.downstream_task_ids
 
     def _label_group(self) -> TaskGroup | None:
         return self.task_group

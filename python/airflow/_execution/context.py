@@ -82,7 +82,7 @@ class _AssetEvents(dict[Any, Any]):
 def run_params(run: DagRun, task: Any) -> ParamsDict:
     """The DAG's params, under the task's, under the run's conf. They are not yet checked."""
     params = ParamsDict(run.dag.params)
-    if task is not None:
+    if task is not None and task.params:
         params.overlay(task.params)
     if run.conf and conf.getboolean("core", "dag_run_conf_overrides_params"):
         params.overlay(run.conf)

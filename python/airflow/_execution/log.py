@@ -14,7 +14,7 @@ class LoggingMixin:
     _logger_name: str | None = None
 
     def __init__(self, context: Any = None) -> None:
-        pass
+        super().__init__()
 
     @classmethod
     def logger(cls) -> logging.Logger:

@@ -16,7 +16,7 @@ from airflow._execution.context import Context
 from airflow._execution.dagrun import DagRun
 from airflow._execution.taskinstance import TaskInstance
 from airflow._runtime import loading, output, problems
-from airflow.exceptions import AirflowException
+from airflow.exceptions import AirflowException, AirflowTaskTerminated
 from airflow.utils import timezone
 
 _EVENTS = {"success": "success", "failed": "failure", "up_for_retry": "retry", "skipped": "skipped"}
@@ -44,7 +44,9 @@ def call(subject: Any, event: str, context: Context) -> None:
     for callback in callbacks if isinstance(callbacks, Iterable) and not callable(callbacks) else [callbacks]:
         try:
             callback(context)
-        except (Exception, SystemExit) as error:
+        except AirflowTaskTerminated:
+            raise
+        except BaseException as error:
             log.error("The on_%s_callback %s failed", event, getattr(callback, "__name__", callback))
             output.write(problems.from_exception(error, subject._source)["traceback"])
 

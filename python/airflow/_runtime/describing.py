@@ -17,6 +17,7 @@ from airflow._authoring.source import Source
 from airflow._authoring.unset import NOTSET
 from airflow._runtime import caveats, loading, problems, wire
 from airflow._runtime.inputs import InputRecorder
+from airflow._unsupported import not_yet
 from airflow.configuration import conf
 
 # Settings that a `dag.Task` holds under the same name.
@@ -157,6 +158,10 @@ def _task(task: BaseOperator) -> dict[str, Any]:
     dag = task.dag
     if dag.task_dict.get(task.task_id) is not task:
         raise ValueError("its task_id was changed after it joined the DAG. Pass the id to its constructor.")
+    if task.is_setup or task.is_teardown:
+        raise not_yet("setup and teardown tasks")
+    if getattr(task, "start_from_trigger", False):
+        raise not_yet("deferral (start_from_trigger)")
     values = {name: checked(name, getattr(task, name)) for name in _TASK_VALUES}
     rules_that_fail_fast = (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS)
     if (dag.fail_fast or dag.fail_stop) and values["trigger_rule"] not in rules_that_fail_fast:
@@ -165,7 +170,7 @@ def _task(task: BaseOperator) -> dict[str, Any]:
         child: str(info["label"]) for child, info in dag.edge_info.get(task.task_id, {}).items() if info.get("label")
     }
     has_work = task.on_execute_callback or task.on_success_callback or task.outlets
-    own_params = {name: param for name, param in task.params.items() if not _is_dags(dag, name, param)}
+    own_params = {name: param for name, param in (task.params or {}).items() if not _is_dags(dag, name, param)}
     alike = _params(dag.params) if own_params else []
     return {
         "task_id": task.task_id,
