@@ -13,8 +13,9 @@ import (
 	"github.com/baram-project/baram/internal/plan"
 )
 
-// gatherFor is how long a load waits for the previous one of its file, while more attempts join it.
-const gatherFor = 25 * time.Millisecond
+// gatherFor is the longest that a load waits while the previous one of its file
+// keeps the cores busy. Starting sooner would gain nothing, and meanwhile more attempts join it.
+const gatherFor = 50 * time.Millisecond
 
 // loads gives each attempt a process that has run its DAG file.
 //
@@ -35,12 +36,16 @@ type load struct {
 	file   string
 	cancel context.CancelFunc
 	done   chan struct{}
+	// quiet ends once it is done, and has too few users to fill the cores.
+	quiet   context.Context
+	quieten context.CancelFunc
 
 	// Guarded by loads.mu.
 	began   time.Time
 	users   int
 	more    bool
 	alone   bool // attempts must not share it
+	loaded  bool
 	retired bool
 
 	// Set before done is closed.
@@ -92,6 +97,7 @@ func (ls *loads) join(start plan.Start, alone bool) *load {
 		previous := l
 		ctx, cancel := context.WithCancel(context.Background())
 		l = &load{file: start.File, cancel: cancel, alone: alone, done: make(chan struct{}), process: make(chan *interp.Process, 1)}
+		l.quiet, l.quieten = context.WithCancel(ctx)
 		if alone {
 			previous = nil
 		} else {
@@ -110,7 +116,7 @@ func (ls *loads) run(ctx context.Context, l, previous *load) {
 	defer close(l.process)
 	if previous != nil {
 		select {
-		case <-previous.done:
+		case <-previous.quiet.Done():
 		case <-time.After(gatherFor):
 		}
 	}
@@ -137,6 +143,8 @@ func (ls *loads) run(ctx context.Context, l, previous *load) {
 	if !share {
 		ls.retire(l)
 	}
+	l.loaded = true
+	l.checkQuiet()
 	ls.mu.Unlock()
 
 	switch {
@@ -155,17 +163,20 @@ func (ls *loads) run(ctx context.Context, l, previous *load) {
 func (ls *loads) leave(l *load) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
-	if l.users--; l.users > 0 {
-		return
-	}
-	if l.retired {
+	l.users--
+	l.checkQuiet()
+	switch {
+	case l.users > 0:
+	case l.retired:
 		ls.dispose(l)
-		return
-	}
-	select {
-	case <-l.done:
-	default:
+	case !l.loaded:
 		ls.retire(l) // nobody waits for it any more
+	}
+}
+
+func (l *load) checkQuiet() {
+	if l.loaded && l.users <= runtime.GOMAXPROCS(0) {
+		l.quieten()
 	}
 }
 
