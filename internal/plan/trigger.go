@@ -22,7 +22,7 @@ type Trigger struct {
 	WholeSeconds bool `json:"whole_seconds,omitzero"`
 }
 
-var runIDPattern = regexp.MustCompile(`^[A-Za-z0-9_.~:+-]{1,250}$`)
+var runIDPattern = regexp.MustCompile(`^[A-Za-z0-9_.~:+-]+$`)
 
 // Draft returns the run that t asks for, without creating it. The caller
 // checks that no finished run has its id or date, then calls [Planner.Create].
@@ -35,7 +35,7 @@ func (p *Planner) Draft(t Trigger) (dag.Run, error) {
 		return dag.Run{}, fmt.Errorf("DAG %q is not loaded: %s is gone, fails to import or no longer defines it\n"+
 			"See: baram dags list-import-errors", t.DagID, w.def.File)
 	}
-	if t.RunID != "" && (!runIDPattern.MatchString(t.RunID) || strings.HasPrefix(t.RunID, string(dag.ScheduledRun)+"__")) {
+	if t.RunID != "" && (len(t.RunID) > 250 || !runIDPattern.MatchString(t.RunID) || strings.HasPrefix(t.RunID, string(dag.ScheduledRun)+"__")) {
 		return dag.Run{}, fmt.Errorf("%q cannot be a run id: use up to 250 letters, digits and _.~:+-, "+
 			"and do not start with scheduled__", t.RunID)
 	}

@@ -11,6 +11,7 @@ import (
 	"math"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 // Variable is a named text that DAGs can read and write.
@@ -53,13 +54,13 @@ func ParseConnection(id, text string) (Connection, error) {
 	return c, nil
 }
 
-var validID = regexp.MustCompile(`^[\pL\pN_#!()\-.:/\\]{1,250}$`)
+var validID = regexp.MustCompile(`^[\pL\pN_#!()\-.:/\\]+$`)
 
 // Validate reports whether the connection is fit to be stored.
 func (c Connection) Validate() error {
 	var err error
 	switch {
-	case !validID.MatchString(c.ID):
+	case !validID.MatchString(c.ID) || utf8.RuneCountInString(c.ID) > 250:
 		err = errors.New(`an id is 1 to 250 letters, digits or any of _-.#!():/\`)
 	case strings.TrimSpace(c.Type) == "":
 		err = errors.New("it has no conn_type; give one such as postgres, http or generic")
