@@ -1,5 +1,4 @@
 import pytest
-
 from standin import Binary
 
 

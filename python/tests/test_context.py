@@ -1,7 +1,6 @@
 """Templates, the context, and what a task can look up."""
 
 import pytest
-
 from airflow._authoring.templating import SandboxedEnvironment, Templater
 from airflow._execution.context import KNOWN_CONTEXT_KEYS
 from standin import in_dag

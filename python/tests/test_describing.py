@@ -1,7 +1,6 @@
 """The definitions that the binary gets."""
 
 import pytest
-
 from standin import FIRST_LINE, in_dag
 
 TIMETABLES = """

@@ -5,15 +5,14 @@ import inspect
 from datetime import datetime, timedelta, timezone
 
 import pytest
+from airflow import DAG
 from airflow.decorators import dag as dag_decorator
 from airflow.decorators import task, task_group
+from airflow.exceptions import AirflowException, DuplicateTaskIdFound
 from airflow.models import BaseOperator
 from airflow.operators.bash import BashOperator
 from airflow.operators.empty import EmptyOperator
 from airflow.sdk import Label, TaskGroup, chain, chain_linear
-
-from airflow import DAG
-from airflow.exceptions import AirflowException, DuplicateTaskIdFound
 
 
 @pytest.fixture

@@ -4,9 +4,8 @@ import importlib
 import subprocess
 import sys
 
-import pytest
-
 import airflow
+import pytest
 from airflow import _aliases, _finder
 from airflow.exceptions import NotSupportedError
 from standin import PACKAGE_ROOT, in_dag

@@ -4,7 +4,6 @@ import os
 import zipfile
 
 import pytest
-
 from standin import PACKAGE_ROOT, in_dag
 
 NAMED_BY_HELPER = "import helper\nfrom airflow import DAG\ndag = DAG(helper.name)"

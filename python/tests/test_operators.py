@@ -3,7 +3,6 @@
 import os
 
 import pytest
-
 from standin import in_dag
 
 

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-
 from standin import FIRST_LINE, PACKAGE_ROOT, Refusal, in_dag
 
 CALLBACKS = """

@@ -10,7 +10,6 @@ from zoneinfo import ZoneInfo
 
 import pendulum
 import pytest
-
 from airflow._execution.encoding import decode, encode
 from standin import in_dag
 
