@@ -108,7 +108,7 @@ func TestReadErrors(t *testing.T) {
 	var multiplying strings.Builder
 	multiplying.WriteString("a0: &a0 " + strings.Repeat("x", 1<<16) + "\n")
 	for i := range 30 {
-		multiplying.WriteString(fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i))
+		fmt.Fprintf(&multiplying, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	for _, test := range []struct {
 		read             func(string, io.Reader) error

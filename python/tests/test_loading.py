@@ -144,6 +144,7 @@ def test_what_makes_a_load_unforkable(binary):
         ("import socket; held = socket.socketpair()", False),
         ("import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()", False),
         ("held = open(__file__)", False),
+        ("import random; random.seed(1)", False),
         ("import tempfile; held = tempfile.TemporaryDirectory(dir=os.path.dirname(__file__))", False),
     ]:
         binary.write(in_dag(f"EmptyOperator(task_id='t')\n{line}"))

@@ -8,6 +8,7 @@ import os
 import socket
 import tempfile
 import threading
+from collections.abc import Callable
 from typing import IO, Any
 
 MAX_MESSAGE_BYTES = 64 << 20
@@ -110,12 +111,12 @@ def detach() -> socket.socket:
     return connection
 
 
-def descriptor() -> int | None:
-    return _current.socket.fileno() if _current else None
+def _at_fork(step: Callable[[Channel], None]) -> Callable[[], None]:
+    return lambda: step(_current) if _current else None
 
 
 os.register_at_fork(
-    before=lambda: _current and _current.before_fork(),
-    after_in_parent=lambda: _current and _current.after_fork_in_parent(),
-    after_in_child=lambda: _current and _current.after_fork_in_child(),
+    before=_at_fork(Channel.before_fork),
+    after_in_parent=_at_fork(Channel.after_fork_in_parent),
+    after_in_child=_at_fork(Channel.after_fork_in_child),
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import random
 import sys
 import threading
 import weakref
@@ -112,9 +113,11 @@ def _unshareable() -> set[object]:
     """What forks of this process could not each have as their own.
 
     A thread is lost in a fork. A socket or a file's position is shared. A finalizer, such as a
-    TemporaryDirectory's, would be run by the first fork to end.
+    TemporaryDirectory's, would be run by the first fork to end. A fork reseeds `random`, which
+    would undo a seed that the file has set.
     """
     held: set[object] = {*threading.enumerate(), *weakref.finalize._registry}  # type: ignore[attr-defined]
+    held.add(random.getstate())
     held.update(("descriptor", name) for name in os.listdir("/dev/fd"))
     if sys.platform == "linux":  # also the threads that C libraries start
         held.update(("thread", name) for name in os.listdir("/proc/self/task"))
