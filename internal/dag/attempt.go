@@ -31,11 +31,19 @@ type ProcessGroup struct {
 
 // Result is what a task's own process says of its try.
 type Result struct {
-	State TaskState `json:"state"` // [Success], [Failed] or [Skipped]
+	State TaskState `json:"state"` // [Success], [Failed], [Skipped], [UpForReschedule] or [Deferred]
 	// NoRetry makes a failure final.
 	NoRetry bool     `json:"no_retry"`
 	Error   Problem  `json:"error"`
 	Skip    []string `json:"skip"` // tasks that a branch did not choose
+	// Wait goes with [UpForReschedule] and [Deferred].
+	Wait *Wait `json:"wait"`
+	// Length is how many instances the result is worth to a task that maps over
+	// it: the items of a plain task's list, and 1 or 0 for whether a mapped instance returned a value.
+	Length *int   `json:"length"`
+	Label  string `json:"rendered_map_index"`
+	// Events are recorded if the try succeeded.
+	Events []AssetEvent `json:"asset_events"`
 }
 
 // Exit says how an attempt's process ended. It matters only if no [Result] came first.

@@ -30,6 +30,8 @@ type DAG struct {
 	StartDate time.Time `json:"start_date,omitzero"`
 	EndDate   time.Time `json:"end_date,omitzero"`
 	Catchup   bool      `json:"catchup"`
+	// Assets starts a run when it comes to hold, whatever Schedule says.
+	Assets *Condition `json:"assets,omitzero"`
 
 	StartsPaused    bool     `json:"is_paused_upon_creation"`
 	MaxActiveRuns   int      `json:"max_active_runs"`

@@ -22,6 +22,8 @@ type Instance struct {
 	Operator string    `json:"operator"`
 	// Try counts the tries that have started.
 	Try int `json:"try_number"`
+	// TriesBefore is how many of them came before the instance was last cleared.
+	TriesBefore int `json:"tries_before,omitzero"`
 	// Token names the attempt that may change the state, while it is queued or running.
 	Token Token `json:"-"`
 
@@ -29,6 +31,12 @@ type Instance struct {
 	StartedAt time.Time `json:"start_date,omitzero"`
 	EndedAt   time.Time `json:"end_date,omitzero"`
 	RetryAt   time.Time `json:"retry_at,omitzero"`
+	// Wait is set from when a try first reschedules or defers until it ends.
+	Wait *Wait `json:"wait,omitzero"`
+	// Length is from the latest [Result].
+	Length *int `json:"-"`
+	// Label is the rendered map_index_template.
+	Label string `json:"rendered_map_index,omitzero"`
 	// Error is the cause of the latest try's failure, in a line or so.
 	Error string `json:"error,omitzero"`
 }
@@ -41,16 +49,18 @@ type TaskState string
 
 // The states of a task instance.
 const (
-	NoState        TaskState = ""
-	Scheduled      TaskState = "scheduled" // waits only for capacity
-	Queued         TaskState = "queued"    // offered to a worker
-	Running        TaskState = "running"
-	UpForRetry     TaskState = "up_for_retry"
-	Success        TaskState = "success"
-	Failed         TaskState = "failed"
-	Skipped        TaskState = "skipped"
-	UpstreamFailed TaskState = "upstream_failed"
-	Removed        TaskState = "removed" // no longer in the DAG
+	NoState         TaskState = ""
+	Scheduled       TaskState = "scheduled" // waits only for capacity
+	Queued          TaskState = "queued"    // offered to a worker
+	Running         TaskState = "running"
+	UpForRetry      TaskState = "up_for_retry"
+	UpForReschedule TaskState = "up_for_reschedule"
+	Deferred        TaskState = "deferred"
+	Success         TaskState = "success"
+	Failed          TaskState = "failed"
+	Skipped         TaskState = "skipped"
+	UpstreamFailed  TaskState = "upstream_failed"
+	Removed         TaskState = "removed" // no longer in the DAG
 )
 
 // Finished reports whether the state is final.

@@ -21,6 +21,8 @@ type Run struct {
 	Interval
 	RunAfter time.Time       `json:"run_after"`
 	Conf     json.RawMessage `json:"conf,omitzero"`
+	// Cause is set for a run that assets started.
+	Cause Updates `json:"-"`
 	// Version is the definition that the run last followed.
 	Version string `json:"version,omitzero"`
 
@@ -37,6 +39,8 @@ type RunType string
 const (
 	ScheduledRun RunType = "scheduled"
 	ManualRun    RunType = "manual"
+	AssetRun     RunType = "asset_triggered"
+	DatasetRun   RunType = "dataset_triggered" // Airflow 2's word for it
 )
 
 // RunState is where a run stands.

@@ -19,11 +19,15 @@ const (
 	CronTrigger   ScheduleKind = "cron_trigger"
 	DeltaInterval ScheduleKind = "delta_interval"
 	DeltaTrigger  ScheduleKind = "delta_trigger"
+	// Custom is a timetable written in Python, which only a Python process can answer for.
+	Custom ScheduleKind = "custom"
 )
 
 // Schedule describes a timetable. Package timetable gives it meaning.
 type Schedule struct {
 	Kind ScheduleKind `json:"kind"`
+	// Summary is a custom timetable's word for itself.
+	Summary string `json:"summary,omitzero"`
 	// Cron is the expression or preset as the user wrote it.
 	Cron string `json:"cron,omitzero"`
 	// Timezone is the one that Cron is read in, which may not be the DAG's.

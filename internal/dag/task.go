@@ -41,12 +41,29 @@ type Task struct {
 	// MaxActive limits the task's instances across runs. Nil is no limit.
 	MaxActive *int `json:"max_active_tis_per_dag,omitzero"`
 
+	// MaxActivePerRun limits a mapped task's instances within a run. Nil is no limit.
+	MaxActivePerRun *int `json:"max_active_tis_per_dagrun,omitzero"`
+
+	// Expand is the number of instances of a mapped task, or of any task in a
+	// mapped group. Within one MappedGroup, an instance waits only for its own index.
+	Expand      *Size  `json:"expand,omitzero"`
+	MappedGroup string `json:"mapped_group,omitzero"`
+
+	Setup    bool `json:"is_setup,omitzero"`
+	Teardown bool `json:"is_teardown,omitzero"`
+	// FailsRun makes a teardown count in the run's state.
+	FailsRun bool `json:"on_failure_fail_dagrun,omitzero"`
+
+	Outlets []Asset `json:"outlets,omitzero"`
+
 	Callbacks Callbacks `json:"callbacks,omitzero"`
 	Params    []Param   `json:"params,omitzero"` // those that the DAG does not declare alike
 
 	// Set by [DAG.Link].
 	Parents  []*Task `json:"-"`
 	Children []*Task `json:"-"`
+	// Setups must have succeeded for the task to run, though they are not its parents.
+	Setups   []*Task `json:"-"`
 	Priority int     `json:"-"` // PriorityWeight with the weight rule applied
 }
 
@@ -56,6 +73,16 @@ func (t *Task) Covers(logical time.Time) bool {
 		return true
 	}
 	return !logical.Before(t.StartDate) && (t.EndDate.IsZero() || !logical.After(t.EndDate))
+}
+
+// Size is a number of instances, worked out from the lengths of other tasks' results. One field is set.
+type Size struct {
+	Count   *int   `json:"count,omitzero"`
+	Task    string `json:"task,omitzero"` // the length of its result; see [Result.Length]
+	Product []Size `json:"product,omitzero"`
+	Sum     []Size `json:"sum,omitzero"`
+	Min     []Size `json:"min,omitzero"`
+	Max     []Size `json:"max,omitzero"`
 }
 
 // TriggerRule says which states of its parents let a task run.

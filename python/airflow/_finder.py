@@ -94,11 +94,11 @@ def install() -> None:
     sys.meta_path.append(_AliasFinder())
 
 
-def import_everything() -> None:
-    """Import every path and bind every name, so that no forked process has to."""
+def import_common() -> None:
+    """Import the paths of the common names and bind them, so that no forked process has to."""
     for path in _aliases.SAME_MODULES:
         import_module(f"airflow.{path}")
     for path, names in MODULES.items():
-        module = import_module(path)
-        for name in names:
-            getattr(module, name)
+        for name, ours in names.items():
+            if ours in _aliases.COMMON_NAMES:
+                getattr(import_module(path), name)

@@ -24,7 +24,7 @@ _REHEARSALS = 40
 
 
 def warm_up() -> None:
-    _finder.import_everything()
+    _finder.import_common()
     # A bad setting or a full disk is reported by the load or the task that meets it.
     with contextlib.suppress(AirflowException, OSError, ValueError, KeyError):
         datetime.strptime("2024-01-01", "%Y-%m-%d")

@@ -1,8 +1,4 @@
-"""Every import path that Airflow has had for a name, and where that name lives here.
-
-Modules are written without the leading `airflow.`, and lists are separated by spaces. To add a name,
-put it in `PATHS` and in one of `HOMES`, `NOT_YET` and `REFUSED`.
-"""
+"""What nearly every DAG uses."""
 
 # Our modules, and the names that they define.
 HOMES = {
@@ -60,34 +56,7 @@ SAME_MODULES = {
     "sdk.timezone": "utils.timezone",
 }
 
-# Features that baram lacks so far. Their names import and can be subclassed, and fail on use.
-NOT_YET = {
-    "assets and datasets": """
-        Asset AssetAlias AssetAll AssetAny AssetOrTimeSchedule AssetWatcher Dataset DatasetAlias DatasetAll
-        DatasetAny DatasetOrTimeSchedule Metadata asset""",
-    "dynamic task mapping": "MappedOperator",
-    "sensors": """
-        BaseSensorOperator BashSensor DateTimeSensor DateTimeSensorAsync DayOfWeekSensor ExternalTaskMarker
-        ExternalTaskSensor FileSensor PokeReturnValue PythonSensor TimeDeltaSensor TimeDeltaSensorAsync TimeSensor
-        TimeSensorAsync WaitSensor poke_mode_only""",
-    "deferral": "BaseEventTrigger BaseTrigger DateTimeTrigger StartTriggerArgs TimeDeltaTrigger TriggerEvent",
-    "setup and teardown tasks": "setup teardown",
-    "triggering one DAG from another": "TriggerDagRunOperator trigger_dag",
-    "running tasks in another Python": """
-        BranchExternalPythonOperator BranchPythonVirtualenvOperator ExternalPythonOperator
-        PythonVirtualenvOperator""",
-    "branching by date": "BranchDateTimeOperator BranchDayOfWeekOperator WeekDay",
-    "this timetable": "EventsTimetable MultipleCronTriggerTimetable",
-    "sending email": "EmailOperator send_email",
-    "notifiers": "BaseNotifier",
-    "plugins": "AirflowPlugin",
-    "custom XCom backends": "BaseXCom",
-    "object storage paths": "ObjectStoragePath",
-    "file system connections": "FSHook",
-    "loading DAGs from Python": "DagBag",
-    "masking chosen values in logs": "mask_secret",
-    "looking up providers": "ProvidersManager",
-}
+NOT_YET: dict[str, str] = {}
 
 # Features that baram will not have, with the way round each.
 REFUSED = {
@@ -100,7 +69,9 @@ REFUSED = {
     "is not available, since baram has no SubDAGs. Put the tasks in a TaskGroup": "SubDagOperator",
 }
 
-_OTHER_PYTHONS = NOT_YET["running tasks in another Python"]
+_OTHER_PYTHONS = (
+    "BranchExternalPythonOperator BranchPythonVirtualenvOperator ExternalPythonOperator PythonVirtualenvOperator"
+)
 
 # Import paths, and the names in them. `Public=Ours` renames, and `.` is the package itself.
 PATHS = {
@@ -200,41 +171,6 @@ PATHS = {
     "models.taskfail": "TaskFail",
     "models.taskreschedule": "TaskReschedule",
     "operators.subdag operators.subdag_operator": "SubDagOperator",
-    # Not supported yet
-    "datasets": "Dataset DatasetAlias DatasetAll DatasetAny",
-    "sdk.definitions.asset": "Asset AssetAlias AssetAll AssetAny AssetWatcher Dataset",
-    "datasets.metadata sdk.definitions.asset.metadata": "Metadata",
-    "models.mappedoperator sdk.definitions.mappedoperator": "MappedOperator",
-    "sensors.base sensors.base_sensor_operator sdk.bases.sensor": "BaseSensorOperator PokeReturnValue poke_mode_only",
-    "operators.sensors": "BaseSensorOperator ExternalTaskSensor TimeDeltaSensor TimeSensor",
-    "sensors.bash providers.standard.sensors.bash": "BashSensor",
-    "sensors.date_time sensors.date_time_sensor providers.standard.sensors.date_time": """
-        DateTimeSensor DateTimeSensorAsync""",
-    "sensors.external_task sensors.external_task_sensor providers.standard.sensors.external_task": """
-        ExternalTaskMarker ExternalTaskSensor""",
-    "sensors.filesystem contrib.sensors.file_sensor providers.standard.sensors.filesystem": "FileSensor",
-    "sensors.python contrib.sensors.python_sensor providers.standard.sensors.python": "PythonSensor",
-    "sensors.time_delta sensors.time_delta_sensor providers.standard.sensors.time_delta": """
-        TimeDeltaSensor TimeDeltaSensorAsync WaitSensor""",
-    "sensors.time_sensor providers.standard.sensors.time": "TimeSensor TimeSensorAsync",
-    "sensors.weekday providers.standard.sensors.weekday": "DayOfWeekSensor",
-    "triggers.base": "BaseEventTrigger BaseTrigger StartTriggerArgs TriggerEvent",
-    "triggers.temporal providers.standard.triggers.temporal": "DateTimeTrigger TimeDeltaTrigger",
-    "operators.trigger_dagrun operators.dagrun_operator providers.standard.operators.trigger_dagrun": """
-        TriggerDagRunOperator""",
-    "api.common.trigger_dag api.common.experimental.trigger_dag": "trigger_dag",
-    "operators.datetime providers.standard.operators.datetime": "BranchDateTimeOperator",
-    "operators.weekday providers.standard.operators.weekday": "BranchDayOfWeekOperator",
-    "utils.weekday providers.standard.utils.weekday": "WeekDay",
-    "operators.email operators.email_operator": "EmailOperator",
-    "utils.email": "send_email",
-    "notifications.basenotifier sdk.bases.notifier": "BaseNotifier",
-    "plugins_manager": "AirflowPlugin",
-    "io.path sdk.io.path": "ObjectStoragePath",
-    "hooks.filesystem providers.standard.hooks.filesystem": "FSHook",
-    "models.dagbag": "DagBag",
-    "utils.log.secrets_masker sdk.log sdk.execution_time.secrets_masker": "mask_secret",
-    "providers_manager": "ProvidersManager",
     # Folders that several providers share. They always import, so that an error names the missing provider in full.
     "providers.apache providers.atlassian providers.cncf providers.common providers.dbt providers.microsoft": "",
 }

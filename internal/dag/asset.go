@@ -1,0 +1,50 @@
+package dag
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// Asset names an asset or a dataset, whose name is its URI. As a reference it
+// may have only a name or only a URI, or be an alias.
+type Asset struct {
+	Name  string `json:"name,omitzero"`
+	URI   string `json:"uri,omitzero"`
+	Alias string `json:"alias,omitzero"`
+}
+
+// AssetEvent says that a task updated an asset.
+type AssetEvent struct {
+	Name    string          `json:"name"`
+	URI     string          `json:"uri"`
+	Aliases []string        `json:"aliases,omitzero"` // that it was added through
+	Extra   json.RawMessage `json:"extra,omitzero"`
+
+	// Set by the planner.
+	At     time.Time   `json:"timestamp,omitzero"`
+	Source InstanceKey `json:"source,omitzero"`
+}
+
+// Matches reports whether the event is about the asset.
+func (a Asset) Matches(e AssetEvent) bool {
+	if a.Alias != "" {
+		return slices.Contains(e.Aliases, a.Alias)
+	}
+	return (a.Name == "" || a.Name == e.Name) && (a.URI == "" || a.URI == e.URI)
+}
+
+// Condition is an asset, or all or any of other conditions.
+type Condition struct {
+	Asset Asset       `json:"asset,omitzero"`
+	All   []Condition `json:"all,omitzero"`
+	Any   []Condition `json:"any,omitzero"`
+}
+
+// Updates are the assets of a DAG's condition that have had events since a time.
+type Updates struct {
+	Assets []Asset   `json:"assets,omitzero"`
+	Since  time.Time `json:"since,omitzero"`
+	// Interval spans those of the runs that made the events.
+	Interval Interval `json:"interval,omitzero"`
+}
