@@ -28,16 +28,31 @@ _DEFAULTS = {
         "default_timezone": "utc",
         "enable_xcom_pickling": "False",
         "executor": "LocalExecutor",
+        "hide_sensitive_var_conn_fields": "True",
         "load_examples": "False",
         "max_active_runs_per_dag": "16",
         "max_active_tasks_per_dag": "16",
         "max_consecutive_failed_dag_runs_per_dag": "0",
         "parallelism": "32",
         "plugins_folder": "{airflow_home}/plugins",
+        "sensitive_var_conn_names": "",
         "unit_test_mode": "False",
     },
-    "email": {"default_email_on_failure": "True", "default_email_on_retry": "True", "email_conn_id": "smtp_default"},
-    "logging": {"base_log_folder": "{airflow_home}/logs", "logging_level": "INFO", "remote_logging": "False"},
+    "email": {
+        "default_email_on_failure": "True",
+        "default_email_on_retry": "True",
+        "email_backend": "airflow.utils.email.send_email_smtp",
+        "email_conn_id": "smtp_default",
+        "ssl_context": "default",
+    },
+    "logging": {
+        "base_log_folder": "{airflow_home}/logs",
+        "delete_local_logs": "False",
+        "logging_level": "INFO",
+        "remote_base_log_folder": "",
+        "remote_log_conn_id": "",
+        "remote_logging": "False",
+    },
     "operators": {
         "allow_illegal_arguments": "False",
         "default_deferrable": "False",
@@ -50,8 +65,10 @@ _DEFAULTS = {
         "smtp_host": "localhost",
         "smtp_mail_from": "airflow@example.com",
         "smtp_port": "25",
+        "smtp_retry_limit": "5",
         "smtp_ssl": "False",
         "smtp_starttls": "True",
+        "smtp_timeout": "30",
     },
     "webserver": {"base_url": "{base_url}"},
 }
@@ -103,11 +120,16 @@ class AirflowConfigParser:
         for source in (_chosen, _default):
             if (value := source(section, key)) is not None:
                 return value
-        if fallback is NOTSET:
-            raise AirflowConfigException(
-                f"[{section}] {key} is not set. Add it to airflow.cfg, or set {_variable(section, key)}."
-            )
-        return fallback
+        if fallback is not NOTSET:
+            return fallback
+        # Last, since finding the providers is slow.
+        from airflow.providers_manager import ProvidersManager
+
+        if (value := ProvidersManager().default_setting(section, key)) is not None:
+            return value
+        raise AirflowConfigException(
+            f"[{section}] {key} is not set. Add it to airflow.cfg, or set {_variable(section, key)}."
+        )
 
     get_mandatory_value = get
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
 
 
 class AirflowException(Exception):
@@ -44,16 +46,26 @@ class NotSupportedError(AirflowException):
 class TaskDeferred(BaseException):
     """Asks to wait for a trigger."""
 
-    def __init__(self, **details: object) -> None:
-        super().__init__("baram does not support deferral yet")
-        vars(self).update(details)
+    def __init__(
+        self,
+        *,
+        trigger: Any,
+        method_name: str,
+        kwargs: dict[str, Any] | None = None,
+        timeout: timedelta | float | None = None,
+    ) -> None:
+        super().__init__()
+        self.trigger = trigger
+        self.method_name = method_name
+        self.kwargs = kwargs
+        self.timeout = timedelta(seconds=timeout) if isinstance(timeout, int | float) else timeout
 
 
 class AirflowRescheduleException(AirflowException):
     """Asks to be run again later, within the same try."""
 
-    def __init__(self, reschedule_date: object) -> None:
-        super().__init__("baram does not support rescheduling a task yet")
+    def __init__(self, reschedule_date: datetime) -> None:
+        super().__init__(reschedule_date)
         self.reschedule_date = reschedule_date
 
 
@@ -82,6 +94,9 @@ class VariableNotFound(KeyError, AirflowRuntimeError):
 class AirflowBadRequest(AirflowException): ...
 
 
+class AirflowClusterPolicyError(AirflowException): ...
+
+
 class AirflowClusterPolicySkipDag(AirflowException): ...
 
 
@@ -92,6 +107,9 @@ class AirflowConfigException(AirflowException): ...
 
 
 class AirflowDagCycleException(AirflowException): ...
+
+
+class AirflowDagDuplicatedIdException(AirflowException): ...
 
 
 class AirflowNotFoundException(AirflowException): ...
@@ -110,6 +128,12 @@ class DagRunAlreadyExists(AirflowBadRequest): ...
 
 
 class DagRunNotFound(AirflowNotFoundException): ...
+
+
+class DagRunTriggerException(AirflowException): ...
+
+
+class DeserializingResultError(ValueError): ...
 
 
 class DuplicateTaskIdFound(AirflowException): ...
@@ -137,6 +161,9 @@ class TaskInstanceNotFound(AirflowNotFoundException): ...
 
 
 class TaskNotFound(AirflowNotFoundException): ...
+
+
+class AirflowContextDeprecationWarning(DeprecationWarning): ...
 
 
 class AirflowProviderDeprecationWarning(DeprecationWarning): ...

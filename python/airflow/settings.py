@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json as json
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,12 @@ _SETTINGS: dict[str, Callable[[], Any]] = {
     "TIMEZONE": timezone.default_timezone,
 }
 _exported = _finder.exports(__name__)
+
+
+def pod_mutation_hook(pod: Any) -> None:
+    """Let the function of this name in airflow_local_settings change a pod before it is started."""
+    if hook := getattr(sys.modules.get("airflow_local_settings"), "pod_mutation_hook", None):
+        hook(pod)
 
 
 def __getattr__(name: str) -> Any:

@@ -49,6 +49,7 @@ WHOLE_MODULES = {"timezone": "utils.timezone"}
 
 # Paths that are another name for one of our modules.
 SAME_MODULES = {
+    "compat.functools": "typing_compat",
     "sdk.configuration": "configuration",
     "sdk.exceptions": "exceptions",
     "sdk.execution_time.macros": "macros",
@@ -65,8 +66,10 @@ REFUSED = {
         "ti.xcom_pull(), Variable and Connection in a task, or baram's command line"
     ): """
         Base DagModel DagTag Log Pool RenderedTaskInstanceFields SerializedDagModel Session SlaMiss TaskFail
-        TaskReschedule clear_task_instances engine""",
+        TaskReschedule clear_task_instances engine expand_alias_to_assets""",
     "is not available, since baram has no SubDAGs. Put the tasks in a TaskGroup": "SubDagOperator",
+    "belongs to Airflow's auth managers, which baram does not run": "AssetAliasDetails AssetDetails DagAccessEntity",
+    "is not available, since baram has no DAG bundles. Put the files in the DAG folder": "BaseDagBundle",
 }
 
 _OTHER_PYTHONS = (

@@ -9,8 +9,8 @@ from typing import Any
 
 from airflow._execution.log import LoggingMixin
 from airflow._runtime import channel
-from airflow._unsupported import method_not_yet
 from airflow.exceptions import AirflowException, AirflowNotFoundException
+from airflow.utils.module_loading import import_string
 
 _FIELDS = ("conn_id", "conn_type", "description", "host", "login", "password", "schema", "port", "extra")
 
@@ -69,6 +69,12 @@ class Connection(LoggingMixin):
 
     get_connection_from_secrets = get
 
+    @classmethod
+    async def async_get(cls, conn_id: str) -> Connection:
+        import asyncio
+
+        return await asyncio.to_thread(cls.get, conn_id)
+
     def __repr__(self) -> str:
         return self.conn_id or ""
 
@@ -112,7 +118,13 @@ class Connection(LoggingMixin):
                 extra[key] = json.loads(value)
         return extra
 
-    get_hook = method_not_yet("finding a hook by its connection's type", "get_hook")
+    def get_hook(self, *, hook_params: dict[str, Any] | None = None) -> Any:
+        """Make the hook that an installed provider offers for this type of connection."""
+        from airflow.providers_manager import ProvidersManager
+
+        hook = ProvidersManager().hook_for(self.conn_type, self.conn_id)
+        hook_class = import_string(hook.hook_class_name)
+        return hook_class(**{hook.connection_id_attribute_name: self.conn_id}, **hook_params or {})
 
 
 class BaseHook(LoggingMixin):
@@ -127,6 +139,10 @@ class BaseHook(LoggingMixin):
     @classmethod
     def get_connection(cls, conn_id: str) -> Connection:
         return Connection.get(conn_id)
+
+    @classmethod
+    async def aget_connection(cls, conn_id: str) -> Connection:
+        return await Connection.async_get(conn_id)
 
     @classmethod
     def get_connections(cls, conn_id: str) -> list[Connection]:

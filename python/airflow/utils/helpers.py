@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from airflow import _finder
+from airflow._authoring.unset import NOTSET
 from airflow.exceptions import AirflowException
 
 __getattr__ = _finder.exports(__name__)
@@ -40,6 +41,33 @@ def chunks(items: Sequence[Any], chunk_size: int) -> Iterator[Sequence[Any]]:
 
 def exactly_one(*args: object) -> bool:
     return sum(map(bool, args)) == 1
+
+
+def at_most_one(*args: object) -> bool:
+    return sum(arg is not NOTSET and bool(arg) for arg in args) <= 1
+
+
+def as_flattened_list(iterable: Iterable[Iterable[Any]]) -> list[Any]:
+    return [item for inner in iterable for item in inner]
+
+
+def convert_camel_to_snake(camel_str: str) -> str:
+    return re.sub(r"(?!^)[A-Z]+", r"_\g<0>", camel_str).lower()
+
+
+def prune_dict(val: Any, mode: str = "strict") -> Any:
+    """Drop None from dicts and lists at every depth, or in the mode "truthy" all that is false."""
+    if mode not in ("strict", "truthy"):
+        raise ValueError(f"mode must be 'strict' or 'truthy', not {mode!r}")
+
+    def stays(value: Any) -> bool:
+        return value is not None if mode == "strict" else bool(value)
+
+    if isinstance(val, dict):
+        return {key: pruned for key, item in val.items() if stays(pruned := prune_dict(item, mode))}
+    if isinstance(val, list):
+        return [pruned for item in val if stays(pruned := prune_dict(item, mode))]
+    return val
 
 
 def merge_dicts(dict1: dict[Any, Any], dict2: dict[Any, Any]) -> dict[Any, Any]:

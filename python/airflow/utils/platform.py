@@ -1,0 +1,5 @@
+"""Facts about this machine."""
+
+from getpass import getuser
+
+__all__ = ["getuser"]
