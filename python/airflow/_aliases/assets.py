@@ -1,16 +1,24 @@
 """Assets and datasets."""
 
-HOMES: dict[str, str] = {}
-
-NOT_YET: dict[str, str] = {
-    "assets and datasets": """
-        Asset AssetAlias AssetAll AssetAny AssetOrTimeSchedule AssetWatcher Dataset DatasetAlias DatasetAll
-        DatasetAny DatasetOrTimeSchedule Metadata asset""",
+HOMES: dict[str, str] = {
+    "_authoring.asset_decorators": "AssetDefinition MultiAssetDefinition asset",
+    "_authoring.assets": """
+        Asset AssetAlias AssetAll AssetAny AssetBooleanCondition AssetNameRef AssetOrTimeSchedule AssetRef
+        AssetTriggeredTimetable AssetUniqueKey AssetUriRef BaseAsset Dataset DatasetOrTimeSchedule Model""",
+    "_execution.asset_events": """
+        InletEventsAccessors Metadata OutletEventAccessor OutletEventAccessors TriggeringAssetEventsAccessor""",
 }
 
+NOT_YET: dict[str, str] = {"asset watchers": "AssetWatcher"}
+
 PATHS: dict[str, str] = {
-    "datasets": "Dataset DatasetAlias DatasetAll DatasetAny",
+    "datasets": "BaseDataset=BaseAsset Dataset DatasetAlias=AssetAlias DatasetAll=AssetAll DatasetAny=AssetAny",
     "sdk.definitions.asset": """
-        Asset AssetAlias AssetAll AssetAny AssetWatcher Dataset""",
+        Asset AssetAlias AssetAll AssetAny AssetBooleanCondition AssetNameRef AssetRef AssetUniqueKey AssetUriRef
+        AssetWatcher BaseAsset Dataset Model""",
+    "sdk.definitions.asset.decorators": "AssetDefinition MultiAssetDefinition asset",
     "datasets.metadata sdk.definitions.asset.metadata": "Metadata",
+    "timetables.simple": "AssetTriggeredTimetable DatasetTriggeredTimetable=AssetTriggeredTimetable",
+    "utils.context sdk.execution_time.context": """
+        InletEventsAccessors OutletEventAccessor OutletEventAccessors TriggeringAssetEventsAccessor""",
 }
