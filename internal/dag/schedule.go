@@ -19,6 +19,10 @@ const (
 	CronTrigger   ScheduleKind = "cron_trigger"
 	DeltaInterval ScheduleKind = "delta_interval"
 	DeltaTrigger  ScheduleKind = "delta_trigger"
+	// MultiCronTrigger is a CronTrigger with several expressions.
+	MultiCronTrigger ScheduleKind = "multi_cron_trigger"
+	// Events runs at each of a list of times.
+	Events ScheduleKind = "events"
 	// Custom is a timetable written in Python, which only a Python process can answer for.
 	Custom ScheduleKind = "custom"
 )
@@ -26,10 +30,14 @@ const (
 // Schedule describes a timetable. Package timetable gives it meaning.
 type Schedule struct {
 	Kind ScheduleKind `json:"kind"`
-	// Summary is a custom timetable's word for itself.
+	// Summary is a custom or an events timetable's word for itself.
 	Summary string `json:"summary,omitzero"`
+	// Revision changes with a custom timetable's code and arguments, and so may its answers.
+	Revision string `json:"revision,omitzero"`
 	// Cron is the expression or preset as the user wrote it.
 	Cron string `json:"cron,omitzero"`
+	// Crons takes its place in a MultiCronTrigger.
+	Crons []string `json:"crons,omitzero"`
 	// Timezone is the one that Cron is read in, which may not be the DAG's.
 	Timezone string `json:"timezone,omitzero"`
 	// Every is the period of a delta schedule.
@@ -39,6 +47,10 @@ type Schedule struct {
 	// RunImmediately says how long after a missed tick a new CronTrigger DAG
 	// still runs it. Nil leaves that to the timetable.
 	RunImmediately *RunImmediately `json:"run_immediately,omitzero"`
+	// Events are in any order.
+	Events []time.Time `json:"events,omitzero"`
+	// RestrictToEvents gives a manual run the data interval of the latest event.
+	RestrictToEvents bool `json:"restrict_to_events,omitzero"`
 }
 
 // RunImmediately is CronTriggerTimetable's argument of that name: true, false or a timedelta.

@@ -32,7 +32,11 @@ func (t *Timetable) Next(last dag.Interval, b Bounds, now time.Time) (Run, bool)
 		start, end, ok = nextOnce(q)
 	case dag.Continuous:
 		start, end, ok = nextContinuous(q)
-	case dag.Unscheduled:
+	case dag.MultiCronTrigger:
+		start, end, ok = t.nextOfParts(q)
+	case dag.Events:
+		start, end, ok = t.events.next(q)
+	case dag.Unscheduled, dag.Custom:
 	}
 	if !ok || !start.exists() || !end.exists() {
 		return Run{}, false
@@ -51,9 +55,11 @@ func (t *Timetable) First(from time.Time, b Bounds, now time.Time) (Run, bool) {
 		origin = t.ticks.approach(origin, t.reach.undoBefore(target))
 	case dag.CronInterval, dag.DeltaInterval:
 		origin = t.ticks.approach(origin, target)
-	case dag.Continuous:
+	case dag.MultiCronTrigger:
+		origin = t.approachParts(origin, t.reach.undoBefore(target))
+	case dag.Continuous, dag.Events:
 		origin = max(origin, target)
-	case dag.Unscheduled, dag.Once:
+	case dag.Unscheduled, dag.Once, dag.Custom:
 	}
 	b.Earliest = origin.time()
 	run, ok := t.Next(dag.Interval{}, b, now)

@@ -10,6 +10,7 @@ package timetable
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
@@ -24,6 +25,11 @@ type Timetable struct {
 	// For trigger kinds only.
 	reach          span
 	runImmediately dag.RunImmediately
+
+	parts []*Timetable // of a MultiCronTrigger
+
+	events           events
+	restrictToEvents bool
 }
 
 // ticks is the beat of a cron or a delta schedule. Where it has run out, the
@@ -60,7 +66,8 @@ type Run struct {
 // New checks a schedule and returns its timetable.
 //
 // A cron expression for a date that never comes, such as 30 February, is valid
-// and has no runs: people write one to keep a DAG manual.
+// and has no runs: people write one to keep a DAG manual. Nor has a custom
+// timetable any here, since only Python can answer for it.
 func New(s dag.Schedule) (*Timetable, error) {
 	t := &Timetable{kind: s.Kind, reach: span(s.Interval)}
 	if s.RunImmediately != nil {
@@ -86,6 +93,16 @@ func New(s dag.Schedule) (*Timetable, error) {
 			return nil, err
 		}
 		t.ticks, t.summary = delta{every}, "every "+every.String()
+	case dag.MultiCronTrigger:
+		parts, err := newParts(s)
+		if err != nil {
+			return nil, err
+		}
+		t.parts, t.summary = parts, strings.Join(s.Crons, ", ")
+	case dag.Events:
+		t.events, t.restrictToEvents, t.summary = newEvents(s.Events), s.RestrictToEvents, s.Summary
+	case dag.Custom:
+		t.summary = s.Summary
 	default:
 		return nil, fmt.Errorf("unknown kind of schedule %q: use a cron expression, a timedelta, @once, @continuous or None", s.Kind)
 	}
@@ -105,9 +122,13 @@ func (t *Timetable) Manual(runAfter time.Time) dag.Interval {
 				return interval(start, end)
 			}
 		}
-	case dag.CronTrigger, dag.DeltaTrigger:
+	case dag.CronTrigger, dag.DeltaTrigger, dag.MultiCronTrigger:
 		return interval(t.reach.before(at), at)
-	case dag.Unscheduled, dag.Once, dag.Continuous:
+	case dag.Events:
+		if t.restrictToEvents && len(t.events) > 0 {
+			at = max(t.events.before(at+1), t.events[0])
+		}
+	case dag.Unscheduled, dag.Once, dag.Continuous, dag.Custom:
 	}
 	return interval(at, at)
 }
@@ -115,16 +136,25 @@ func (t *Timetable) Manual(runAfter time.Time) dag.Interval {
 // Step returns the tick strictly after from, or with back the one strictly
 // before it. It reports false if the schedule has none.
 func (t *Timetable) Step(from time.Time, back bool) (time.Time, bool) {
-	if t.ticks == nil {
-		return time.Time{}, false
-	}
-	step := t.ticks.next
-	if back {
-		step = t.ticks.before
-	}
-	tick := step(instantOf(from))
+	tick := t.step(instantOf(from), back)
 	if !tick.exists() {
 		return time.Time{}, false
 	}
 	return tick.time(), true
+}
+
+func (t *Timetable) step(from instant, back bool) instant {
+	switch {
+	case t.parts != nil:
+		return t.stepParts(from, back)
+	case t.kind == dag.Events && back:
+		return t.events.before(from)
+	case t.kind == dag.Events:
+		return t.events.from(from + 1)
+	case t.ticks == nil:
+		return never
+	case back:
+		return t.ticks.before(from)
+	}
+	return t.ticks.next(from)
 }

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pendulum
 
 from airflow._authoring.enums import DagRunState, DagRunType
+from airflow._execution import current
 from airflow._execution.taskinstance import TaskInstance
 from airflow._runtime import channel, wire
 from airflow._unsupported import method_not_yet
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
 class DagRun:
     """Made from a `dag.Run`. `dag` is the DAG of the task that looks at it."""
 
-    def __init__(self, record: dict[str, Any], dag: DAG) -> None:
+    def __init__(self, record: dict[str, Any] | None = None, dag: DAG | None = None, **fields: Any) -> None:
+        """A test may make one by hand, from `fields`. It is not stored."""
+        record = record or _record_of(fields)
         self.dag_id: str = record["dag_id"]
         self.run_id: str = record["run_id"]
         self.run_type = DagRunType(record["run_type"])
@@ -35,8 +38,8 @@ class DagRun:
         self.queued_at: pendulum.DateTime | None = wire.read_time(record.get("queued_at"))
         self.start_date: pendulum.DateTime | None = wire.read_time(record.get("start_date"))
         self.end_date: pendulum.DateTime | None = wire.read_time(record.get("end_date"))
-        self.dag = dag
-        self._dialect = dag._dialect
+        self.dag = dag or _onlooker(self.dag_id)
+        self._dialect = self.dag._dialect
 
     def __repr__(self) -> str:
         return f"<DagRun {self.dag_id} @ {self.logical_date}: {self.run_id}, state:{self.state}>"
@@ -66,7 +69,7 @@ class DagRun:
     def get_task_instances(
         self, state: str | Iterable[str | None] | None = None, session: Any = None
     ) -> list[TaskInstance]:
-        if self._dialect == 3:
+        if self._dialect == 3 and current.active:
             raise AttributeError(
                 "in Airflow 3 a run does not list its task instances. "
                 "Use ti.get_task_states(dag_id=ti.dag_id, run_ids=[ti.run_id])."
@@ -88,7 +91,51 @@ class DagRun:
         record = channel.call("run.previous", dag_id=self.dag_id, run_id=self.run_id, **wanted)
         return DagRun(record, self.dag) if record else None
 
-    find = method_not_yet("searching for runs", "DagRun.find")
+    @classmethod
+    def find(
+        cls,
+        dag_id: str | Iterable[str] | None = None,
+        run_id: str | Iterable[str] | None = None,
+        execution_date: datetime | Iterable[datetime] | None = None,
+        state: str | None = None,
+        external_trigger: bool | None = None,
+        no_backfills: bool = False,
+        run_type: str | None = None,
+        session: Any = None,
+        execution_start_date: datetime | None = None,
+        execution_end_date: datetime | None = None,
+        *,
+        logical_date: datetime | Iterable[datetime] | None = None,
+        logical_start_date: datetime | None = None,
+        logical_end_date: datetime | None = None,
+    ) -> list[DagRun]:
+        """The runs that pass every filter, the earliest first."""
+        runs = search(
+            dag_ids=dag_id or None,
+            run_ids=run_id,
+            logical_dates=execution_date if logical_date is None else logical_date,
+            states=state,
+            run_types=run_type,
+            since=logical_start_date or execution_start_date,
+            until=logical_end_date or execution_end_date,
+        )
+        return [
+            run
+            for run in reversed(runs)
+            if external_trigger in (None, run.external_trigger) and not (no_backfills and run.is_backfill)
+        ]
+
+    @staticmethod
+    def generate_run_id(run_type: str, execution_date: datetime | None = None, **times: datetime | None) -> str:
+        moment = execution_date or times.get("logical_date") or times.get("run_after")
+        if moment is None:
+            raise ValueError("a run id is made from a logical_date or a run_after, so pass one")
+        return f"{run_type}__{moment.isoformat()}"
+
+    def get_previous_scheduled_dagrun(self, session: Any = None) -> DagRun | None:
+        runs = search(dag_ids=self.dag_id, run_types=DagRunType.SCHEDULED, until=self.logical_date, limit=2)
+        return next((run for run in runs if run.run_id != self.run_id), None)
+
     set_state = method_not_yet("changing a state from a task", "dag_run.set_state")
 
     def _records(self) -> list[dict[str, Any]]:
@@ -102,17 +149,9 @@ class DagRun:
         return DagRun(record, self.dag) if record else None
 
     def _run_at(self, dag_id: str, logical_date: datetime) -> DagRun | None:
-        """Find a run by its date: by the ids that such a run is given, or else among this one's predecessors."""
-        wanted = timezone.convert_to_utc(logical_date)
-        if (dag_id, wanted) == (self.dag_id, self.logical_date):
+        if (dag_id, timezone.convert_to_utc(logical_date)) == (self.dag_id, self.logical_date):
             return self
-        for kind in (DagRunType.SCHEDULED, DagRunType.MANUAL):
-            if (run := self._other(dag_id, f"{kind}__{wanted.isoformat()}")) and run.logical_date == wanted:
-                return run
-        run = self if dag_id == self.dag_id else None
-        while run and run.logical_date and run.logical_date > wanted:
-            run = run.get_previous_dagrun()
-        return run if run and run.logical_date == wanted else None
+        return next(iter(search(dag_ids=dag_id, logical_dates=logical_date, limit=1)), None)
 
     def _id_of_run_at(self, dag_id: str, logical_date: datetime | None) -> str:
         if logical_date is None:
@@ -120,3 +159,47 @@ class DagRun:
         if run := self._run_at(dag_id, logical_date):
             return run.run_id
         raise DagRunNotFound(f"found no run of DAG {dag_id!r} with the logical date {logical_date}")
+
+
+def search(
+    *, since: datetime | None = None, until: datetime | None = None, limit: int | None = None, **filters: Any
+) -> list[DagRun]:
+    """Call `run.find`, which gives the latest first. Each filter is one value or several, or None to pass all."""
+    lists = {name: _listed(wanted) for name, wanted in filters.items() if wanted is not None}
+    if not all(lists.values()):
+        return []
+    bounds = {"from": since and wire.write_time(since), "to": until and wire.write_time(until), "limit": limit}
+    records = channel.call("run.find", **lists, **{name: bound for name, bound in bounds.items() if bound})
+    return [DagRun(record) for record in records or ()]
+
+
+def _listed(wanted: Any) -> list[Any]:
+    values = [wanted] if isinstance(wanted, str | datetime) else wanted
+    return [wire.write_time(value) if isinstance(value, datetime) else value for value in values]
+
+
+def _record_of(fields: dict[str, Any]) -> dict[str, Any]:
+    start, end = fields.get("data_interval") or (None, None)
+    record = {
+        "dag_id": "adhoc",
+        "run_id": "",
+        "run_type": DagRunType.MANUAL,
+        "state": DagRunState.QUEUED,
+        "run_after": timezone.utcnow(),
+        "logical_date": fields.get("execution_date"),
+        "data_interval_start": start,
+        "data_interval_end": end,
+    } | {name: value for name, value in fields.items() if value is not None}
+    return {name: wire.write_time(value) if isinstance(value, datetime) else value for name, value in record.items()}
+
+
+def _onlooker(dag_id: str) -> DAG:
+    """The running task's DAG. Outside a task, an empty one stands in for it."""
+    from airflow._authoring.dag import DAG
+
+    return current.active.run.dag if current.active else DAG(dag_id, schedule=None)
+
+
+def get_last_dagrun(dag_id: str, session: Any = None, include_externally_triggered: bool = False) -> DagRun | None:
+    kinds = [kind for kind in DagRunType if include_externally_triggered or kind != DagRunType.MANUAL]
+    return next(iter(search(dag_ids=dag_id, run_types=kinds, limit=1)), None)

@@ -27,8 +27,6 @@ _TASK_ARGUMENTS = {
     "executor": "the task runs on this machine",
     "executor_config": "the task runs on this machine",
     "resources": "nothing is reserved",
-    "inlets": "no lineage is recorded",
-    "outlets": "no lineage is recorded",
 }
 # Those that are set by default, and mean something only in some cases.
 _MATTERS_IF: dict[str, Callable[[BaseOperator], object]] = {
