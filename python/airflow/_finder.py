@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def _index_paths() -> dict[str, dict[str, str]]:
     """Give each module, and each package above it, its public names and what we call them."""
     modules: dict[str, dict[str, str]] = {}
-    for paths, names in _aliases.PATHS.items():
+    for paths, names in [*_aliases.PATHS.items(), (" ".join(MOVED), "")]:
         ours = {name.partition("=")[0]: name.rpartition("=")[2] for name in names.split()}
         for path in paths.split():
             module = "airflow" if path == "." else f"airflow.{path}"
@@ -32,6 +32,7 @@ def _by_name(table: dict[str, str]) -> dict[str, str]:
     return {name: key for key, names in table.items() for name in names.split()}
 
 
+MOVED = _by_name(_aliases.MOVED)
 MODULES = _index_paths()
 _HOMES = _by_name(_aliases.HOMES)
 
@@ -64,6 +65,13 @@ def exports(module: str) -> Callable[[str], Any]:
     return find
 
 
+def _forward(module: ModuleType, provider: ModuleType) -> None:
+    """Give an old path the contents of the provider's module, under their old names too."""
+    public = {name: value for name, value in vars(provider).items() if not name.startswith("_")}
+    renamed = {old: public[new] for old, new in _aliases.RENAMED.items() if new in public}
+    vars(module).update(renamed | public)
+
+
 class _AliasModule(ModuleType):
     def __setattr__(self, name: str, value: object) -> None:
         # Importing the module `decorators.task_group` must not hide the function of that name.
@@ -84,8 +92,11 @@ class _AliasFinder:
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
-        if original := _aliases.SAME_MODULES.get(name.removeprefix("airflow.")):
+        path = name.removeprefix("airflow.")
+        if original := _aliases.SAME_MODULES.get(path):
             sys.modules[name] = import_module(f"airflow.{original}")
+        elif provider := MOVED.get(path):
+            _forward(module, import_module(f"airflow.providers.{provider}"))
         else:
             vars(module).update(__getattr__=exports(name), __all__=list(MODULES[name]))
 

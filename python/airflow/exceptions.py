@@ -94,6 +94,14 @@ class VariableNotFound(KeyError, AirflowRuntimeError):
 class AirflowBadRequest(AirflowException): ...
 
 
+class DagRunAlreadyExists(AirflowBadRequest):
+    """The DAG has a run with that id or that logical date."""
+
+    def __init__(self, dag_run: Any, *args: Any, **kwargs: Any) -> None:
+        super().__init__(f"DAG {dag_run.dag_id!r} already has the run {dag_run.run_id!r}")
+        self.dag_run = dag_run
+
+
 class AirflowClusterPolicyError(AirflowException): ...
 
 
@@ -122,9 +130,6 @@ class AirflowTimetableInvalid(AirflowException): ...
 
 
 class DagNotFound(AirflowNotFoundException): ...
-
-
-class DagRunAlreadyExists(AirflowBadRequest): ...
 
 
 class DagRunNotFound(AirflowNotFoundException): ...

@@ -132,6 +132,18 @@ class ProvidersManager:
         }
 
     @property
+    def asset_uri_handlers(self) -> Mapping[str, Callable[..., Any]]:
+        """By scheme, the functions that check an asset's URI and spell it in one way."""
+        return _OnDemand(
+            {
+                scheme: functools.partial(import_string, offer["handler"])
+                for _, offer in (*_offers("dataset-uris"), *_offers("asset-uris"))
+                for scheme in offer["schemes"]
+                if offer.get("handler")
+            }
+        )
+
+    @property
     def filesystem_module_names(self) -> list[str]:
         return sorted({module for _, module in _offers("filesystems")})
 

@@ -7,8 +7,9 @@ spaces. To add a name, put it in a part's `PATHS`, and in one of `HOMES` (our mo
 
 from airflow._aliases import assets, core, extensions, mapping, providers, standard, waiting
 from airflow._aliases.core import REFUSED, SAME_MODULES, WHOLE_MODULES
+from airflow._aliases.moved import MOVED, RENAMED
 
-__all__ = ["COMMON_NAMES", "HOMES", "NOT_YET", "PATHS", "REFUSED", "SAME_MODULES", "WHOLE_MODULES"]
+__all__ = ["COMMON_NAMES", "HOMES", "MOVED", "NOT_YET", "PATHS", "REFUSED", "RENAMED", "SAME_MODULES", "WHOLE_MODULES"]
 
 
 def _joined(table: str) -> dict[str, str]:

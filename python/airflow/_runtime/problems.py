@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import traceback
 from typing import Any
 
@@ -10,11 +11,21 @@ import jinja2
 
 from airflow._authoring import source
 from airflow._authoring.source import Source
-from airflow._finder import MODULES
+from airflow._finder import MODULES, MOVED
 
 _LONGEST_MESSAGE = 1000
 _LONGEST_TRACEBACK = 100_000
 _MACHINERY = ("<frozen importlib", "<frozen zipimport", os.path.dirname(jinja2.__file__) + os.sep)
+
+# Much-used classes that providers have dropped, by a pattern for the failed import, and what took their place.
+_SUCCESSORS = {
+    r"\b(jdbc|mssql|mysql|postgres|sqlite)\.operators\b|'(Oracle|Snowflake)Operator'": (
+        "SQLExecuteQueryOperator from airflow.providers.common.sql.operators.sql"
+    ),
+    "'SimpleHttpOperator'": "HttpOperator",
+    "'BigQuery(ExecuteQuery)?Operator'": "BigQueryInsertJobOperator",
+    r"\.operators\.kubernetes_pod\b": "airflow.providers.cncf.kubernetes.operators.pod",
+}
 
 
 def at(place: Source, message: str) -> dict[str, Any]:
@@ -61,7 +72,10 @@ def _cause(error: BaseException) -> str:
 
 
 def _import_advice(error: ImportError) -> str:
-    parts = (error.name or "").split(".")
+    module = error.name or ""
+    if moved_to := MOVED.get(module.removeprefix("airflow.")):
+        module = f"airflow.providers.{moved_to}"
+    parts = module.split(".")
     if parts[0] != "airflow":
         return ""
     if parts[1:2] != ["providers"] or parts[2:3] in ([], ["standard"]):
@@ -70,4 +84,6 @@ def _import_advice(error: ImportError) -> str:
     package = "-".join(["apache-airflow-providers", *provider]).replace("_", "-")
     if isinstance(error, ModuleNotFoundError) and parts[2:] == provider:
         return f"Install {package} into the Python that baram uses."
+    if successor := next((new for old, new in _SUCCESSORS.items() if re.search(old, f"{module} {error}")), None):
+        return f"The installed version of {package} no longer has it. Use {successor}, or install an older version."
     return f"The installed version of {package} does not have it."
