@@ -6,7 +6,7 @@ import copy
 import difflib
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import jinja2
 
@@ -20,7 +20,7 @@ from airflow._authoring.xcom_arg import XComArg
 from airflow._execution.xcom import XCOM_RETURN_KEY
 from airflow._unsupported import method_not_yet, not_yet
 from airflow.configuration import conf
-from airflow.exceptions import AirflowException
+from airflow.exceptions import AirflowException, TaskDeferralError, TaskDeferralTimeout, TaskDeferred
 from airflow.utils.helpers import validate_key
 
 if TYPE_CHECKING:
@@ -57,6 +57,8 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
     is_teardown = False
     is_mapped = False
     inherits_from_empty_operator = False
+    start_from_trigger = False
+    start_trigger_args: Any = None
 
     task_id: str
     upstream_task_ids: set[str]
@@ -234,6 +236,20 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
     def on_kill(self) -> None:
         """Called when the task times out or is told to stop, to end whatever it started elsewhere."""
 
+    def defer(
+        self, *, trigger: Any, method_name: str, kwargs: dict[str, Any] | None = None, timeout: Any = None
+    ) -> NoReturn:
+        """End this process. Once the trigger fires, a new one calls that method with the event."""
+        raise TaskDeferred(trigger=trigger, method_name=method_name, kwargs=kwargs, timeout=timeout)
+
+    def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Any) -> Any:
+        """Called in place of `execute` after a deferral. The method `__fail__` means that the wait went wrong."""
+        next_kwargs = next_kwargs or {}
+        if next_method == "__fail__":
+            cause = next_kwargs.get("error", "the trigger failed")
+            raise (TaskDeferralTimeout if cause == "Trigger timeout" else TaskDeferralError)(cause)
+        return getattr(self, next_method)(context, **next_kwargs)
+
     def get_template_env(self, dag: DAG | None = None) -> jinja2.Environment:
         return super().get_template_env(dag or self._dag)
 
@@ -258,7 +274,6 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
         return context["ti"].xcom_pull(task_ids, dag_id, key, bool(include_prior_dates))
 
     partial = method_not_yet("dynamic task mapping", "partial")
-    defer = method_not_yet("deferral", "defer")
 
 
 class BaseOperatorLink:

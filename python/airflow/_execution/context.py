@@ -124,7 +124,8 @@ def build(run: DagRun, ti: TaskInstance | None, command: Mapping[str, Any]) -> C
             map_index_template=getattr(ti.task, "map_index_template", None),
         )
     if run._dialect == 3:
-        context.update(task_reschedule_count=0, triggering_asset_events={})
+        wait = (command.get("instance") or {}).get("wait") or {}
+        context.update(task_reschedule_count=wait.get("reschedules", 0), triggering_asset_events={})
         return context
     context.update(conf=conf, test_mode=False, expanded_ti_count=None, triggering_dataset_events={})
     context["prev_execution_date_success"] = wire.read_time(success.get("logical_date"))

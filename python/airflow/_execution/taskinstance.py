@@ -42,7 +42,8 @@ class TaskInstanceKey(NamedTuple):
 
 class TaskInstance(LoggingMixin):
     test_mode = False
-    next_method = None
+    next_method: str | None = None
+    next_kwargs: dict[str, Any] | None = None
     log_filepath: str | None = None
     pid: int | None = None
     _logger_name = "airflow.task"
@@ -79,12 +80,13 @@ class TaskInstance(LoggingMixin):
         self.task_id = task_id
         self.map_index = map_index
         self.task: Any = task  # None for a task that this file does not define
-        self.max_tries: int = task.retries if task else 0
         vars(self).update({name: getattr(task, name, None) for name in _TASK_SETTINGS})
 
     def _read(self, record: dict[str, Any]) -> None:
         self.state = TaskInstanceState(record["state"]) if record.get("state") else None
         self.try_number: int = record.get("try_number", 0)
+        self.max_tries: int = record.get("tries_before", 0) + (self.task.retries if self.task else 0)
+        self.rendered_map_index: str | None = record.get("rendered_map_index")
         self.operator = self.task.task_type if self.task else record.get("operator")
         self.operator_name = self.task.operator_name if self.task else self.operator
         self.queued_dttm: pendulum.DateTime | None = wire.read_time(record.get("queued_at"))
