@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import logging
+import reprlib
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from airflow._authoring.assets import Asset, AssetAlias, AssetLeaf, AssetRef, Dataset, leaves_among
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from airflow._execution.dagrun import DagRun
 
 T = TypeVar("T")
+
+log = logging.getLogger("airflow.task")
 
 
 class Metadata:
@@ -208,6 +212,19 @@ def context_entries(run: DagRun, task: Any) -> dict[str, Any]:
     if run._dialect == 3 or hasattr(run.dag.timetable, "asset_condition"):
         entries["triggering_asset_events"] = TriggeringAssetEventsAccessor(run, task)
     return entries
+
+
+def finish(steps: Generator[Any, None, Any], context: Mapping[str, Any]) -> Any:
+    """Run a task's generator to its end, keep the `Metadata` that it yields, and return what it returns."""
+    while True:
+        try:
+            yielded = next(steps)
+        except StopIteration as end:
+            return end.value
+        if isinstance(yielded, Metadata):
+            context["outlet_events"]._note(yielded)
+        else:
+            log.warning("A task's result is what it returns, so the yielded %s is dropped", reprlib.repr(yielded))
 
 
 def events_of(task: Any, context: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -67,11 +67,19 @@ class SubprocessHook(BaseHook):
         env: Mapping[str, str] | None = None,
         output_encoding: str = "utf-8",
         cwd: str | None = None,
+        *,
+        pass_fds: Sequence[int] = (),
     ) -> SubprocessResult:
         with working_directory(cwd) as folder:
             # The command stays in the task's process group, so whatever ends the task ends it too.
             process = self.sub_process = subprocess.Popen(
-                command, bufsize=0, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd=folder, env=env
+                command,
+                bufsize=0,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=folder,
+                env=env,
+                pass_fds=pass_fds,
             )
             assert process.stdout
             # If this is interrupted the pipe stays open, so that the command's traps can still print.

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import inspect
 import reprlib
-from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from airflow import _finder
 from airflow._authoring.operator import BaseOperator
+from airflow._execution import current
+from airflow._execution.asset_events import finish
 from airflow._execution.calling import determine_kwargs
 from airflow._execution.skipping import SkipMixin
 from airflow.exceptions import AirflowException
@@ -72,17 +74,8 @@ class PythonOperator(BaseOperator):
 
             return asyncio.run(value)
         if inspect.isgenerator(value) and inspect.isgeneratorfunction(self.python_callable):
-            return self._run_to_end(value)
+            return finish(value, current.attempt().context)
         return value
-
-    def _run_to_end(self, steps: Generator[Any, None, Any]) -> Any:
-        try:
-            while True:
-                self.log.warning(
-                    "A task's result is what it returns, so the yielded %s is dropped", _brief.repr(next(steps))
-                )
-        except StopIteration as end:
-            return end.value
 
 
 class BranchPythonOperator(PythonOperator, BranchMixIn):
@@ -96,7 +89,7 @@ class BranchPythonOperator(PythonOperator, BranchMixIn):
 
 
 class ShortCircuitOperator(PythonOperator, SkipMixin):
-    """If the function returns something false, skips all descendants, or only the children."""
+    """If the function returns something false, skips all descendants, or only the children, but no teardown."""
 
     def __init__(self, *, ignore_downstream_trigger_rules: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -105,5 +98,11 @@ class ShortCircuitOperator(PythonOperator, SkipMixin):
     def execute(self, context: Any) -> Any:
         condition = super().execute(context)
         if not condition:
-            self.skip(tasks=self.get_flat_relatives() if self.ignore_downstream_trigger_rules else self.downstream_list)
+            later = self.get_flat_relatives() if self.ignore_downstream_trigger_rules else self.downstream_list
+            self.skip(tasks=[task for task in later if not task.is_teardown])
         return condition
+
+
+def is_venv_installed() -> bool:
+    """Airflow 2's DAGs ask this before they make a virtualenv task. We need only the standard library's venv."""
+    return True
