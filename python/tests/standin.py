@@ -159,11 +159,12 @@ class Binary:
         assert "error" not in process.outcome, process.outcome["error"]
         return process
 
-    def run(self, task_id="t", *, process=None, command="run", run=(), **fields):
+    def run(self, task_id="t", *, process=None, command="run", run=(), instance=(), **fields):
         """Run a task of the DAG `d`."""
         process = process or self.load()
         key = {"dag_id": "d", "run_id": "r"}
         process.instance = {**key, "task_id": task_id, "map_index": -1, "state": "running", "try_number": 1}
+        process.instance.update(instance)
         dates = {"logical_date": DATE, "data_interval_start": DATE, "data_interval_end": "2024-05-02T00:00:00Z"}
         record = {**key, **dates, "run_type": "scheduled", "state": "running", "run_after": DATE, **dict(run)}
         assert process.command(command, instance=process.instance, run=record, **fields) is None

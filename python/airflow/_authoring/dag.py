@@ -13,15 +13,17 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import pendulum
 
-from airflow._authoring import scope, source
+from airflow._authoring import assets, scope, source
 from airflow._authoring.defaults import copy_default_args
 from airflow._authoring.group import TaskGroup
 from airflow._authoring.ids import IdRegistry
 from airflow._authoring.operator_settings import Callbacks, moment
 from airflow._authoring.params import DagParam, ParamsDict
 from airflow._authoring.templating import NativeEnvironment, SandboxedEnvironment, TemplateLoader
-from airflow._authoring.timetables import DagRunInfo, DataInterval, Timetable, timetable_for
+from airflow._authoring.timetables import DagRunInfo, DataInterval, TimeRestriction, Timetable, timetable_for
 from airflow._authoring.unset import NOTSET
+from airflow._execution import dagrun
+from airflow._execution.dagrun import DagRun
 from airflow._execution.log import LoggingMixin
 from airflow._host import host
 from airflow._runtime import channel, wire
@@ -33,7 +35,6 @@ from airflow.utils.helpers import validate_key
 
 if TYPE_CHECKING:
     from airflow._authoring.operator import BaseOperator
-    from airflow._execution.dagrun import DagRun
 
 
 class _EitherDialect(ABCMeta):
@@ -111,7 +112,9 @@ class DAG(LoggingMixin, metaclass=_EitherDialect):
                 self.default_args[name] = moment(name, self.default_args[name], self.timezone)
 
         self.schedule = self._one_schedule(schedule, schedule_interval, timetable or NOTSET)
-        self.timetable = timetable_for(self.schedule, self.timezone, self._dialect)
+        self.timetable = assets.timetable_for(self.schedule) or timetable_for(
+            self.schedule, self.timezone, self._dialect
+        )
         self.schedule_interval = self.timetable.summary if self.schedule is self.timetable else self.schedule
         self.catchup = scheduler_flag("catchup_by_default", self._dialect == 2) if catchup is NOTSET else catchup
         self.is_paused_upon_creation = is_paused_upon_creation
@@ -241,6 +244,10 @@ class DAG(LoggingMixin, metaclass=_EitherDialect):
     def leaves(self) -> list[BaseOperator]:
         return [task for task in self.tasks if not task.downstream_task_ids]
 
+    @property
+    def teardowns(self) -> list[BaseOperator]:
+        return [task for task in self.tasks if task.is_teardown]
+
     def topological_sort(self) -> tuple[BaseOperator, ...]:
         return tuple(graphlib.TopologicalSorter({task: task.upstream_list for task in self.tasks}).static_order())
 
@@ -321,23 +328,30 @@ class DAG(LoggingMixin, metaclass=_EitherDialect):
         fallback = run.logical_date or run.run_after
         return DataInterval(run.data_interval_start or fallback, run.data_interval_end or fallback)
 
-    def next_dagrun_info(self, last_automated_dagrun: DataInterval, *, restricted: bool = True) -> DagRunInfo | None:
-        """The scheduled run after the one with that interval. If `restricted`, it is within the DAG's end date."""
-        start, end = map(wire.write_time, last_automated_dagrun)
-        schedule = self.timetable._describe(self.timezone)
-        run = channel.call("schedule.after", schedule=schedule, data_interval_start=start, data_interval_end=end)
-        if run is None:
-            return None
-        run_after, *interval = (
-            wire.read_time(run[name]) for name in ("run_after", "data_interval_start", "data_interval_end")
+    def next_dagrun_info(
+        self, last_automated_dagrun: DataInterval | None, *, restricted: bool = True
+    ) -> DagRunInfo | None:
+        """The scheduled run after the one with that interval. If `restricted`, it is within the DAG's dates."""
+        starts: list[Any] = [start for start in (self.start_date, *(task.start_date for task in self.tasks)) if start]
+        end: Any = self.end_date
+        limits = TimeRestriction(min(starts, default=None), end, self.catchup)
+        return self.timetable.next_dagrun_info(
+            last_automated_data_interval=last_automated_dagrun,
+            restriction=limits if restricted else TimeRestriction(None, None, True),
         )
-        info = DagRunInfo(run_after, DataInterval(*interval))
-        return None if restricted and self.end_date and info.logical_date > self.end_date else info
+
+    def get_last_dagrun(self, session: Any = None, include_externally_triggered: bool = False) -> DagRun | None:
+        return dagrun.get_last_dagrun(self.dag_id, session, include_externally_triggered)
+
+    def get_dagrun(
+        self, execution_date: datetime | None = None, run_id: str | None = None, session: Any = None
+    ) -> DagRun | None:
+        if not (execution_date or run_id):
+            raise TypeError("say which run is meant, with run_id or execution_date")
+        return next(iter(DagRun.find(self.dag_id, run_id, execution_date)), None)
 
     test = method_not_yet("running a DAG from Python", "dag.test")
     cli = method_not_yet("running a DAG from Python", "dag.cli")
-    get_last_dagrun = method_not_yet("searching for runs", "dag.get_last_dagrun")
-    get_dagrun = method_not_yet("searching for runs", "dag.get_dagrun")
 
 
 class SdkDAG(DAG):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from airflow._unsupported import method_not_yet
+from airflow._authoring import setup_teardown
+from airflow._authoring.enums import TriggerRule
 from airflow.exceptions import AirflowException
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from airflow._authoring.operator import BaseOperator
 
 T = TypeVar("T")
+H = TypeVar("H", bound="TaskHandle")
 
 
 class DependencyMixin:
@@ -61,9 +63,6 @@ class DependencyMixin:
         self.set_downstream(other)
         return self
 
-    as_setup = method_not_yet("setup and teardown tasks", "as_setup")
-    as_teardown = method_not_yet("setup and teardown tasks", "as_teardown")
-
     def _label_group(self) -> TaskGroup | None:
         """The group that this is in, as far as a label is concerned."""
         return None
@@ -73,6 +72,32 @@ class DependencyMixin:
         return self
 
 
+class TaskHandle(DependencyMixin):
+    """A task or its output. Through either, the task can be made a setup or a teardown."""
+
+    def as_setup(self: H) -> H:
+        for task in self.roots:
+            task.is_setup = True
+        return self
+
+    def as_teardown(
+        self: H, *, setups: TaskHandle | Iterable[TaskHandle] | None = None, on_failure_fail_dagrun: bool | None = None
+    ) -> H:
+        for task in self.roots:
+            task.is_teardown, task.trigger_rule = True, TriggerRule.ALL_DONE_SETUP_SUCCESS
+            if on_failure_fail_dagrun is not None:
+                task.on_failure_fail_dagrun = on_failure_fail_dagrun
+        for setup in [setups] if isinstance(setups, TaskHandle) else setups or ():
+            self.set_upstream(setup.as_setup())
+        return self
+
+    def __enter__(self) -> setup_teardown.SetupTeardownContext:
+        return setup_teardown.open_block(self.roots)
+
+    def __exit__(self, *exception: object) -> None:
+        setup_teardown.close_block()
+
+
 def _as_nodes(value: Any) -> Sequence[DependencyMixin]:
     if isinstance(value, DependencyMixin):
         return (value,)
@@ -80,6 +105,8 @@ def _as_nodes(value: Any) -> Sequence[DependencyMixin]:
     for node in nodes:
         if not isinstance(node, DependencyMixin):
             advice = " Call a decorated function to get its task." if hasattr(node, "override") else ""
+            if hasattr(node, "operator_class") and not advice:
+                advice = " Call expand() on it to get its task."
             raise AirflowException(
                 f"an edge joins tasks, task groups or flat lists of them, and {node!r} is none of those.{advice}"
             )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow._authoring import scope
 from airflow._authoring.defaults import copy_default_args
+from airflow._authoring.expansion import NESTING_ADVICE, Expansion
 from airflow._authoring.node import DAGNode
 from airflow.exceptions import AirflowException, TaskAlreadyInTaskGroup
 from airflow.utils.helpers import validate_key
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 class TaskGroup(DAGNode):
     """Tasks that share an id prefix and default arguments, and can be wired as one. A DAG's root group has no id."""
+
+    _mapped_group: MappedTaskGroup | None = None  # this group or the one around it that is mapped
 
     def __init__(
         self,
@@ -59,6 +62,7 @@ class TaskGroup(DAGNode):
         self._group_id, self.group_id = name, parent.child_id(name)
         self._dag._ids.claim(self.group_id)
         self.default_args = parent.default_args | self.default_args
+        self._mapped_group = parent._mapped_group
         parent.add(self)
 
     @classmethod
@@ -129,11 +133,16 @@ class TaskGroup(DAGNode):
 
     @property
     def roots(self) -> list[BaseOperator]:
-        return self._outermost(upstream=True)
+        members = {task.task_id: task for task in self}
+        return [task for task in members.values() if members.keys().isdisjoint(task.upstream_task_ids)]
 
     @property
     def leaves(self) -> list[BaseOperator]:
-        return self._outermost(upstream=False)
+        """The last tasks, with the work before a teardown in its place, since nothing should wait for cleaning up."""
+        members = {task.task_id: task for task in self}
+        last = [task for task in members.values() if members.keys().isdisjoint(task.downstream_task_ids)]
+        found = (leaf for task in last for leaf in (_work_before(task, members) if task.is_teardown else [task]))
+        return list(dict.fromkeys(found))
 
     def get_roots(self) -> Iterator[BaseOperator]:
         return iter(self.roots)
@@ -157,6 +166,32 @@ class TaskGroup(DAGNode):
     def _label_group(self) -> TaskGroup:
         return self
 
-    def _outermost(self, upstream: bool) -> list[BaseOperator]:
-        members = {task.task_id: task for task in self}
-        return [task for task in members.values() if members.keys().isdisjoint(task.get_direct_relative_ids(upstream))]
+
+def _work_before(teardown: BaseOperator, members: Mapping[str, BaseOperator]) -> Iterator[BaseOperator]:
+    for parent in (members[task_id] for task_id in sorted(teardown.upstream_task_ids & members.keys())):
+        children = [members[task_id] for task_id in parent.downstream_task_ids & members.keys()]
+        if parent.is_teardown:
+            yield from _work_before(parent, members)
+        elif not parent.is_setup and all(child.is_teardown for child in children):
+            yield parent
+
+
+class MappedTaskGroup(TaskGroup):
+    """Each task in it has an instance for every index, which waits only for the same index of the others."""
+
+    def __init__(self, *, expand_input: Expansion, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if outer := self._mapped_group:
+            raise NotImplementedError(
+                f"group {self.group_id!r} cannot be mapped inside the mapped group {outer.group_id!r}. {NESTING_ADVICE}"
+            )
+        self.expand_input = expand_input
+        self._mapped_group = self
+
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__(*exception)
+        for task in self.iter_mapped_dependencies():
+            self.set_upstream(task)
+
+    def iter_mapped_dependencies(self) -> Iterator[BaseOperator]:
+        return (task for task, _ in self.expand_input.iter_references())

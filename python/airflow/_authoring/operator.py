@@ -4,28 +4,34 @@ from __future__ import annotations
 
 import copy
 import difflib
+import functools
 import inspect
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import jinja2
 
-from airflow._authoring import scope, source
+from airflow._authoring import scope, setup_teardown, source
 from airflow._authoring.defaults import BaseOperatorMeta
+from airflow._authoring.edges import TaskHandle
 from airflow._authoring.node import DAGNode
 from airflow._authoring.operator_settings import SETTING_NAMES, OperatorSettings, checked, initial_settings
 from airflow._authoring.params import ParamsDict
 from airflow._authoring.templating import Templater
 from airflow._authoring.xcom_arg import XComArg
+from airflow._execution import asset_events, waiting
 from airflow._execution.xcom import XCOM_RETURN_KEY
-from airflow._unsupported import method_not_yet, not_yet
 from airflow.configuration import conf
-from airflow.exceptions import AirflowException, TaskDeferralError, TaskDeferralTimeout, TaskDeferred
+from airflow.exceptions import AirflowException, TaskDeferred
 from airflow.utils.helpers import validate_key
 
 if TYPE_CHECKING:
     from airflow._authoring.dag import DAG
-    from airflow._authoring.group import TaskGroup
+    from airflow._authoring.expansion import Expansion
+    from airflow._authoring.group import MappedTaskGroup, TaskGroup
+    from airflow._authoring.mapped import MappedOperator, OperatorPartial
+
+_PLACE_IN_DAG = ("task_id", "task_group", "upstream_task_ids", "downstream_task_ids", "_dag", "_source")
 
 
 def _lists_settings(init: Callable[..., None]) -> Callable[..., None]:
@@ -41,10 +47,32 @@ def _lists_settings(init: Callable[..., None]) -> Callable[..., None]:
 
 
 def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] if value else []
+    return list(value) if isinstance(value, list | tuple | set | frozenset) else [value] if value else []
 
 
-class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorMeta):
+def call_hook(hook: Callable[..., object] | None, context: Any, *result: Any) -> None:
+    """Call a `pre_execute` or `post_execute` argument, which may yield `Metadata`."""
+    if hook and inspect.isgenerator(steps := hook(context, *result)):
+        asset_events.finish(steps, context)
+
+
+@functools.cache
+def argument_names(operator_class: type) -> frozenset[str]:
+    """Every argument that one of the class's constructors names."""
+    constructors = (vars(cls)["__init__"] for cls in operator_class.__mro__[:-1] if "__init__" in vars(cls))
+    return frozenset(
+        parameter.name
+        for init in constructors
+        for parameter in list(inspect.signature(init).parameters.values())[1:]
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    )
+
+
+def did_you_mean(name: str, known: Collection[str]) -> str:
+    return "".join(f" Did you mean {match!r}?" for match in difflib.get_close_matches(name, known, n=1))
+
+
+class BaseOperator(OperatorSettings, Templater, DAGNode, TaskHandle, metaclass=BaseOperatorMeta):
     """One step of a DAG. A subclass implements `execute`, and names in `template_fields` what Jinja renders."""
 
     template_fields_renderers: ClassVar[Mapping[str, str]] = {}
@@ -55,6 +83,7 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
 
     is_setup = False
     is_teardown = False
+    on_failure_fail_dagrun = False
     is_mapped = False
     inherits_from_empty_operator = False
     start_from_trigger = False
@@ -69,6 +98,9 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
     _post_execute_hook: Callable[..., object] | None
     _task_display_name: str | None
     _constructed = False
+    _is_mapped_over = False
+    _mapped_as: MappedOperator | None = None  # the mapped task that this operator is one instance of
+    _never_rendered: Sequence[object] = ()
     _log_parent = "airflow.task.operators"
 
     @_lists_settings
@@ -118,10 +150,14 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
             _logger_name=logger_name,
         )
         super().__init__()
+        if self._mapped_as:
+            state.update({name: getattr(self._mapped_as, name) for name in _PLACE_IN_DAG})
+            return
         if group:
             group.add(self)
         if dag:
             dag.add_task(self)
+        setup_teardown.note_new_task(self)
 
     @staticmethod
     def _merge_params(
@@ -136,9 +172,7 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
     def _refuse_argument(self, task_id: str, name: str) -> None:
         if conf.getboolean("operators", "allow_illegal_arguments"):
             return
-        constructors = (vars(cls)["__init__"] for cls in type(self).__mro__[:-1] if "__init__" in vars(cls))
-        known = {parameter for init in constructors for parameter in inspect.signature(init).parameters}
-        advice = "".join(f" Did you mean {match!r}?" for match in difflib.get_close_matches(name, known, n=1))
+        advice = did_you_mean(name, argument_names(type(self)))
         raise AirflowException(f"{self.operator_name} {task_id!r} takes no argument {name!r}.{advice}")
 
     def _finish_construction(self) -> None:
@@ -164,8 +198,24 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
     def __repr__(self) -> str:
         return f"<Task({self.task_type}): {vars(self).get('task_id')}>"
 
-    def __lt__(self, other: BaseOperator) -> bool:
-        return self.task_id < other.task_id
+    def __lt__(self, other: Any) -> Any:
+        """Tasks sort by id. With anything else, `<` and `>` are Airflow 2's ways to add inlets and outlets."""
+        if isinstance(other, BaseOperator):
+            return self.task_id < other.task_id
+        self.add_inlets(_as_list(other))
+        return self
+
+    def __gt__(self, other: Any) -> Any:
+        if isinstance(other, BaseOperator):
+            return self.task_id > other.task_id
+        self.add_outlets(_as_list(other))
+        return self
+
+    def add_inlets(self, inlets: Iterable[Any]) -> None:
+        self.inlets = [*self.inlets, *inlets]
+
+    def add_outlets(self, outlets: Iterable[Any]) -> None:
+        self.outlets = [*self.outlets, *outlets]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> BaseOperator:
         other = memo[id(self)] = copy.copy(self)
@@ -173,11 +223,6 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
             if name not in self.shallow_copy_attrs:
                 vars(other)[name] = copy.deepcopy(value, memo)
         return other
-
-    def __enter__(self) -> None:
-        raise not_yet("setup and teardown tasks (a task in a `with` statement)")
-
-    def __exit__(self, *exception: object) -> None: ...
 
     @property
     def node_id(self) -> str:
@@ -201,6 +246,14 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
         return self._task_display_name or self.task_id.removeprefix(prefix)
 
     @property
+    def operator_extra_link_dict(self) -> dict[str, BaseOperatorLink]:
+        return {link.name: link for link in self.operator_extra_links}
+
+    @property
+    def extra_links(self) -> list[str]:
+        return sorted(self.operator_extra_link_dict)
+
+    @property
     def roots(self) -> Sequence[BaseOperator]:
         return [self]
 
@@ -219,19 +272,36 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
     def output(self) -> XComArg:
         return XComArg(self)
 
+    @classmethod
+    def partial(cls, **kwargs: Any) -> OperatorPartial:
+        """Fix the arguments that all instances of a mapped task share."""
+        from airflow._authoring.mapped import OperatorPartial
+
+        return OperatorPartial(cls, kwargs)
+
+    def get_closest_mapped_task_group(self) -> MappedTaskGroup | None:
+        return self.task_group._mapped_group if self.task_group else None
+
+    def get_needs_expansion(self) -> bool:
+        return self._expansion is not None
+
+    @property
+    def _expansion(self) -> Expansion | None:
+        """What this task has an instance for each item of."""
+        mapped = self._mapped_as or self.get_closest_mapped_task_group()
+        return mapped.expand_input if mapped else None
+
     def execute(self, context: Any) -> Any:
         """Do the work. What it returns becomes the XCom `return_value`."""
         raise NotImplementedError(f"{self.task_type} must define execute(self, context)")
 
     def pre_execute(self, context: Any) -> None:
         """Called after the templates are rendered and before `execute`."""
-        if self._pre_execute_hook:
-            self._pre_execute_hook(context)
+        call_hook(self._pre_execute_hook, context)
 
     def post_execute(self, context: Any, result: Any = None) -> None:
         """Called after `execute` has returned."""
-        if self._post_execute_hook:
-            self._post_execute_hook(context, result)
+        call_hook(self._post_execute_hook, context, result)
 
     def on_kill(self) -> None:
         """Called when the task times out or is told to stop, to end whatever it started elsewhere."""
@@ -244,19 +314,14 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
 
     def resume_execution(self, next_method: str, next_kwargs: dict[str, Any] | None, context: Any) -> Any:
         """Called in place of `execute` after a deferral. The method `__fail__` means that the wait went wrong."""
-        next_kwargs = next_kwargs or {}
-        if next_method == "__fail__":
-            cause = next_kwargs.get("error", "the trigger failed")
-            raise (TaskDeferralTimeout if cause == "Trigger timeout" else TaskDeferralError)(cause)
-        return getattr(self, next_method)(context, **next_kwargs)
+        return waiting.resume_execution(self, next_method, next_kwargs, context)
 
     def get_template_env(self, dag: DAG | None = None) -> jinja2.Environment:
         return super().get_template_env(dag or self._dag)
 
     def render_template_fields(self, context: Mapping[str, Any], jinja_env: jinja2.Environment | None = None) -> None:
-        self._do_render_template_fields(
-            self, self.template_fields, context, jinja_env or self.get_template_env(), set()
-        )
+        env = jinja_env or self.get_template_env()
+        self._do_render_template_fields(self, self.template_fields, context, env, set(map(id, self._never_rendered)))
 
     @staticmethod
     def xcom_push(context: Any, key: str, value: Any, execution_date: Any = None) -> None:
@@ -273,11 +338,13 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, metaclass=BaseOperatorM
     ) -> Any:
         return context["ti"].xcom_pull(task_ids, dag_id, key, bool(include_prior_dates))
 
-    partial = method_not_yet("dynamic task mapping", "partial")
-
 
 class BaseOperatorLink:
     """A link from a task to a page elsewhere. Operators may declare these; nothing shows them."""
 
     name: str
     operators: ClassVar[list[type[BaseOperator]]] = []
+
+    @property
+    def xcom_key(self) -> str:
+        return f"_link_{type(self).__name__}"

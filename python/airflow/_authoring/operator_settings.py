@@ -139,6 +139,8 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "priority_weight": whole_number,
     "weight_rule": _weight_rule,
     "max_active_tis_per_dag": whole_number,
+    "max_active_tis_per_dagrun": whole_number,
+    "map_index_template": _text,
 }
 
 

@@ -143,12 +143,16 @@ class Templater(LoggingMixin):
         """Render a string, or all that a container holds. Other objects have their template fields rendered."""
         env = jinja_env or self.get_template_env()
         seen = set() if seen_oids is None else seen_oids
+        if id(content) in seen:
+            return content
         if isinstance(content, str):
             if self._names_file(content):
                 return self._load_template(content, env).render(context)
             return _render_text(content, context, env)
         if isinstance(content, ResolveMixin):
             return content.resolve(context)
+        if hasattr(type(content), "_rendered"):  # an ObjectStoragePath
+            return content._rendered(lambda text: _render_text(text, context, env))
         if isinstance(content, dict):
             return {key: self.render_template(item, context, env, seen) for key, item in content.items()}
         for kind in (list, set, tuple):

@@ -30,6 +30,13 @@ def determine_kwargs(func: Callable[..., Any], args: Collection[Any], kwargs: Ma
     return {name: kwargs[name] for name in named if name in kwargs}
 
 
+def refuse_unknown_arguments(func: Callable[..., Any], names: Collection[str]) -> None:
+    try:
+        signature_of(func).bind_partial(**dict.fromkeys(names))
+    except TypeError as error:
+        raise TypeError(f"the arguments do not fit {getattr(func, '__name__', func)}(): {error}") from None
+
+
 def make_kwargs_callable(func: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(func)
     def call(*args: Any, **kwargs: Any) -> Any:

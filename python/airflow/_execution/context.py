@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from airflow import macros
 from airflow._authoring.params import ParamsDict
 from airflow._authoring.templating import FILTERS
 from airflow._authoring.unset import NOTSET
-from airflow._execution import current
+from airflow._execution import asset_events, current
 from airflow._execution.connection import Connection
 from airflow._execution.variable import Variable
 from airflow._runtime import wire
-from airflow._unsupported import not_yet
 from airflow.configuration import conf
 from airflow.exceptions import AirflowNotFoundException
 
@@ -74,11 +73,6 @@ class _Connections(_Accessor):
             return default
 
 
-class _AssetEvents(dict[Any, Any]):
-    def __missing__(self, key: object) -> NoReturn:
-        raise not_yet("assets and datasets")
-
-
 def run_params(run: DagRun, task: Any) -> ParamsDict:
     """The DAG's params, under the task's, under the run's conf. They are not yet checked."""
     params = ParamsDict(run.dag.params)
@@ -100,8 +94,7 @@ def build(run: DagRun, ti: TaskInstance | None, command: Mapping[str, Any]) -> C
         macros=macros,
         var={"value": _Variables(as_json=False), "json": _Variables(as_json=True)},
         conn=_Connections(),
-        inlet_events=_AssetEvents(),
-        outlet_events=_AssetEvents(),
+        **asset_events.context_entries(run, ti and ti.task),
     )
     success = command.get("previous_success") or {}
     for name in ("start_date", "end_date"):
@@ -115,6 +108,7 @@ def build(run: DagRun, ti: TaskInstance | None, command: Mapping[str, Any]) -> C
             context[f"prev_{name}_success"] = wire.read_time(success.get(name))
     if ti:
         context.update(
+            task_reschedule_count=ti._reschedules,
             ti=ti,
             task_instance=ti,
             task=ti.task,
@@ -124,10 +118,8 @@ def build(run: DagRun, ti: TaskInstance | None, command: Mapping[str, Any]) -> C
             map_index_template=getattr(ti.task, "map_index_template", None),
         )
     if run._dialect == 3:
-        wait = (command.get("instance") or {}).get("wait") or {}
-        context.update(task_reschedule_count=wait.get("reschedules", 0), triggering_asset_events={})
         return context
-    context.update(conf=conf, test_mode=False, expanded_ti_count=None, triggering_dataset_events={})
+    context.update(conf=conf, test_mode=False, expanded_ti_count=None)
     context["prev_execution_date_success"] = wire.read_time(success.get("logical_date"))
     if run.logical_date:
         context.update(_legacy_dates(run.logical_date, run.external_trigger, command))

@@ -17,9 +17,13 @@ if TYPE_CHECKING:
 class Attempt:
     run: DagRun
     context: Context
-    # These two are sent with the result, so that they share its commit.
+    instance: dict[str, Any] = field(default_factory=dict)  # a `dag.Instance`
+    lengths: dict[str, int] = field(default_factory=dict)  # of the results that the task maps over
+    # These are sent with the result, so that they share its commit.
     held_xcoms: dict[str, Any] = field(default_factory=dict)
     skips: set[str] = field(default_factory=set)
+    has_result: bool = False  # whether there is an XCom `return_value`
+    itemized: dict[str, Any] = field(default_factory=dict)  # a result that other tasks map over
 
 
 active: Attempt | None = None

@@ -12,12 +12,13 @@ import pendulum
 
 from airflow._authoring.enums import DagRunState, TaskInstanceState
 from airflow._authoring.unset import NOTSET
-from airflow._execution import current, xcom
+from airflow._execution import current, waiting, xcom
 from airflow._execution.log import LoggingMixin
+from airflow._execution.mapped_xcoms import LazyXComSequence
 from airflow._host import host
-from airflow._runtime import wire
+from airflow._runtime import channel, wire
 from airflow._unsupported import method_not_yet, not_yet
-from airflow.exceptions import DagRunNotFound
+from airflow.exceptions import AirflowNotFoundException, DagRunNotFound
 
 if TYPE_CHECKING:
     from airflow._authoring.operator import BaseOperator
@@ -42,8 +43,6 @@ class TaskInstanceKey(NamedTuple):
 
 class TaskInstance(LoggingMixin):
     test_mode = False
-    next_method: str | None = None
-    next_kwargs: dict[str, Any] | None = None
     log_filepath: str | None = None
     pid: int | None = None
     _logger_name = "airflow.task"
@@ -87,6 +86,8 @@ class TaskInstance(LoggingMixin):
         self.try_number: int = record.get("try_number", 0)
         self.max_tries: int = record.get("tries_before", 0) + (self.task.retries if self.task else 0)
         self.rendered_map_index: str | None = record.get("rendered_map_index")
+        self.next_method = waiting.next_method(record)
+        self._reschedules: int = record.get("wait", {}).get("reschedules", 0)
         self.operator = self.task.task_type if self.task else record.get("operator")
         self.operator_name = self.task.operator_name if self.task else self.operator
         self.queued_dttm: pendulum.DateTime | None = wire.read_time(record.get("queued_at"))
@@ -222,10 +223,12 @@ class TaskInstance(LoggingMixin):
     def xcom_push(self, key: str, value: Any, execution_date: Any = None, session: Any = None) -> None:
         self._require_current("xcom_push")
         xcom.push(key, value)
+        current.attempt().has_result |= key == xcom.XCOM_RETURN_KEY
 
     def clear_xcom_data(self, session: Any = None) -> None:
         self._require_current("clear_xcom_data")
         xcom.clear()
+        current.attempt().has_result = False
 
     def xcom_pull(
         self,
@@ -239,44 +242,60 @@ class TaskInstance(LoggingMixin):
         default: Any = None,
         run_id: str | None = None,
     ) -> Any:
-        """One value for one task, or a list for several.
+        """One value for one instance, or a list for several.
 
-        With no `task_ids`, Airflow 2 looks at every task and Airflow 3 at this one. For a task that
+        With no `task_ids`, Airflow 2 looks at every task and Airflow 3 at this one. For an instance that
         has no such XCom, a list from Airflow 2 has nothing and one from Airflow 3 has `default`.
         """
-        is_airflow_3 = self.dag_run._dialect == 3
-        if task_ids is None and is_airflow_3:
-            task_ids = self.task_id
+        dag_id, run_id, is_airflow_3 = dag_id or self.dag_id, run_id or self.run_id, self.dag_run._dialect == 3
+        if is_airflow_3:
+            task_ids = self.task_id if task_ids is None else task_ids
+            map_indexes = -1 if map_indexes is None else map_indexes
         tasks = None if task_ids is None else [task_ids] if isinstance(task_ids, str) else list(task_ids)
-        several_indexes = isinstance(map_indexes, Iterable)
         indexes = [*map_indexes] if isinstance(map_indexes, Iterable) else None
+        wants_one = indexes is None and (task_ids is None or isinstance(task_ids, str))
         if isinstance(map_indexes, int):
             indexes = [map_indexes]
-        found = xcom.find(dag_id or self.dag_id, run_id or self.run_id, key, tasks, indexes, include_prior_dates)
 
-        if (task_ids is None or isinstance(task_ids, str)) and not several_indexes:
-            if not found:
-                return default
-            if indexes or found[0].map_index < 0:
+        if wants_one and tasks and key and not (indexes or include_prior_dates) and self._is_mapped(dag_id, tasks[0]):
+            pulled = LazyXComSequence(dag_id, run_id, tasks[0], key)
+            if not is_airflow_3:
+                return pulled or default
+            values = list(pulled)
+        else:
+            found = xcom.find(dag_id, run_id, key, tasks, indexes, include_prior_dates)
+            if wants_one and found and (indexes or found[0].map_index < 0):
                 return found[0].value
-        by_task: dict[str, list[xcom.Stored]] = {}
-        for row in sorted(found, key=lambda row: indexes.index(row.map_index) if indexes else row.map_index):
-            by_task.setdefault(row.task_id, []).append(row)
-        values = []
-        for task_id in sorted(by_task) if tasks is None else tasks:
-            values += [row.value for row in by_task.get(task_id, ())] or ([default] if is_airflow_3 else [])
-        return values
+            values = _in_order(found, tasks, indexes, [default] if is_airflow_3 else [])
+        if wants_one and not values:
+            return default
+        # Airflow 3 unwraps a list of one, even from a mapped task.
+        return values[0] if wants_one and is_airflow_3 and len(values) == 1 else values
+
+    def _is_mapped(self, dag_id: str, task_id: str) -> bool:
+        dag = self.dag_run.dag
+        return dag_id == dag.dag_id and dag.has_task(task_id) and dag.get_task(task_id).get_needs_expansion()
+
+
+def _in_order(
+    found: list[xcom.Stored], task_ids: list[str] | None, indexes: list[int] | None, if_missing: list[Any]
+) -> list[Any]:
+    """By task, then by map index, each in the order asked for."""
+    by_task: dict[str, dict[int, list[Any]]] = {}
+    for row in found:
+        by_task.setdefault(row.task_id, {}).setdefault(row.map_index, []).append(row.value)
+    values = []
+    for task_id in sorted(by_task) if task_ids is None else task_ids:
+        by_index = by_task.get(task_id, {})
+        for index in (sorted(by_index) or [-1]) if indexes is None else indexes:
+            values += by_index.get(index, if_missing)
+    return values
 
 
 def _matching_runs(dag_id: str, dates: Collection[datetime] | None, run_ids: Collection[str] | None) -> list[DagRun]:
-    here = current.attempt().run
-    if run_ids:
-        runs = [here._other(dag_id, run_id) for run_id in run_ids]
-    elif dates:
-        runs = [run and here._other(dag_id, run.run_id) for run in (here._run_at(dag_id, date) for date in dates)]
-    else:
-        raise not_yet("asking about all of a DAG's runs (pass run_ids or logical_dates)")
-    return [run for run in runs if run and (not dates or run.logical_date in dates)]
+    from airflow._execution.dagrun import search
+
+    return search(dag_ids=dag_id, run_ids=run_ids or None, logical_dates=dates or None)
 
 
 def _matching_instances(
@@ -288,10 +307,10 @@ def _matching_instances(
     run_ids: Collection[str] | None = None,
 ) -> list[TaskInstance]:
     if task_group_id:
-        dag = current.attempt().run.dag
-        if dag_id != dag.dag_id:
-            raise not_yet("asking about a task group of another DAG")
-        task_ids = [*(task_ids or ()), *(task.task_id for task in dag.task_group_dict[task_group_id])]
+        groups = (channel.call("dag.get", dag_id=dag_id) or {}).get("groups") or {}
+        if task_group_id not in groups:
+            raise AirflowNotFoundException(f"DAG {dag_id!r} has no task group {task_group_id!r}")
+        task_ids = [*(task_ids or ()), *groups[task_group_id]]
     return [
         ti
         for run in _matching_runs(dag_id, logical_dates, run_ids)

@@ -30,7 +30,9 @@ def enter(dag: DAG, instance: dict[str, Any] | None, command: dict[str, Any]) ->
     ti = TaskInstance._from_record(instance, run) if instance else None
     if ti:
         ti.pid, ti.log_filepath = os.getpid(), command.get("log_path")
-    current.active = current.Attempt(run, contexts.build(run, ti, command))
+    current.active = current.Attempt(
+        run, contexts.build(run, ti, command), instance or {}, command.get("lengths") or {}
+    )
     os.environ.update(contexts.context_to_airflow_vars(current.active.context, in_env_var_format=True))
     # Python reseeds `random` in a fork by itself, and NumPy does not.
     if "numpy.random" in sys.modules and loading.is_shared():

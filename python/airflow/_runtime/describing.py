@@ -7,6 +7,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
+from airflow._authoring import assets
 from airflow._authoring.dag import DAG
 from airflow._authoring.enums import TriggerRule
 from airflow._authoring.group import TaskGroup
@@ -17,7 +18,6 @@ from airflow._authoring.source import Source
 from airflow._authoring.unset import NOTSET
 from airflow._runtime import caveats, loading, problems, wire
 from airflow._runtime.inputs import InputRecorder
-from airflow._unsupported import not_yet
 from airflow.configuration import conf
 
 # Settings that a `dag.Task` holds under the same name.
@@ -36,8 +36,17 @@ _TASK_VALUES = (
     "priority_weight",
     "weight_rule",
     "max_active_tis_per_dag",
+    "max_active_tis_per_dagrun",
 )
-_TASK_FLAGS = ("depends_on_past", "wait_for_downstream", "ignore_first_depends_on_past", "retry_exponential_backoff")
+_TASK_FLAGS = (
+    "depends_on_past",
+    "wait_for_downstream",
+    "ignore_first_depends_on_past",
+    "retry_exponential_backoff",
+    "is_setup",
+    "is_teardown",
+    "on_failure_fail_dagrun",
+)
 
 
 class _Refused(Exception):
@@ -55,6 +64,14 @@ def describe_file(file: str) -> dict[str, Any]:
     except BaseException as error:
         outcome = {"error": problems.from_exception(error, Source(file, 0))}
     return outcome | {"inputs": recorder.inputs(file, failed="error" in outcome)}
+
+
+def describe_dag(dag: DAG) -> dict[str, Any]:
+    """For a caller that holds the DAG itself. A definition that is wrong is a ValueError."""
+    try:
+        return _blaming(_dag, dag)
+    except _Refused as refusal:
+        raise ValueError(refusal.args[0]["message"]) from None
 
 
 def _blaming(describe: Callable[[Any], dict[str, Any]], subject: DAG | BaseOperator) -> dict[str, Any]:
@@ -96,6 +113,7 @@ def _dag(dag: DAG) -> dict[str, Any]:
         "timezone": wire.zone_name(dag.timezone),
         "start_date": dag.start_date and moment("start_date", dag.start_date),
         "end_date": dag.end_date and moment("end_date", dag.end_date),
+        "assets": assets.condition_of(dag.timetable),
         "catchup": bool(dag.catchup),
         "is_paused_upon_creation": conf.getboolean("core", "dags_are_paused_at_creation")
         if paused is None
@@ -158,10 +176,7 @@ def _task(task: BaseOperator) -> dict[str, Any]:
     dag = task.dag
     if dag.task_dict.get(task.task_id) is not task:
         raise ValueError("its task_id was changed after it joined the DAG. Pass the id to its constructor.")
-    if task.is_setup or task.is_teardown:
-        raise not_yet("setup and teardown tasks")
-    if getattr(task, "start_from_trigger", False):
-        raise not_yet("deferral (start_from_trigger)")
+    _check_role(task)
     values = {name: checked(name, getattr(task, name)) for name in _TASK_VALUES}
     rules_that_fail_fast = (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS)
     if (dag.fail_fast or dag.fail_stop) and values["trigger_rule"] not in rules_that_fail_fast:
@@ -169,7 +184,7 @@ def _task(task: BaseOperator) -> dict[str, Any]:
     labels = {
         child: str(info["label"]) for child, info in dag.edge_info.get(task.task_id, {}).items() if info.get("label")
     }
-    has_work = task.on_execute_callback or task.on_success_callback or task.outlets
+    has_work = task.on_execute_callback or task.on_success_callback or task.outlets or task._is_mapped_over
     own_params = {name: param for name, param in (task.params or {}).items() if not _is_dags(dag, name, param)}
     alike = _params(dag.params) if own_params else []
     return {
@@ -181,9 +196,33 @@ def _task(task: BaseOperator) -> dict[str, Any]:
         "empty": bool(task.inherits_from_empty_operator and not has_work) or None,
         **values,
         **{name: True for name in _TASK_FLAGS if getattr(task, name)},
+        **_mapping(task),
+        "outlets": (task.outlets and assets.describe_outlets(task)) or None,
         "callbacks": _callbacks(task, "success", "failure", "retry"),
         "params": [param for param in _params(own_params) if param not in alike] or None,
     }
+
+
+def _check_role(task: BaseOperator) -> None:
+    if task.is_setup and task.is_teardown:
+        raise ValueError("it is both a setup and a teardown. Make it two tasks.")
+    if task.on_failure_fail_dagrun and not task.is_teardown:
+        raise ValueError("on_failure_fail_dagrun is only for teardowns. Any other task's failure already counts.")
+    for child in task.downstream_list if task.is_setup else ():
+        if not child.is_teardown and child.trigger_rule != TriggerRule.ALL_SUCCESS:
+            raise ValueError(
+                f"it is a setup, so {child.task_id!r} after it needs the trigger rule all_success, "
+                f"not {child.trigger_rule}"
+            )
+
+
+def _mapping(task: BaseOperator) -> dict[str, Any]:
+    expansion, group = task._expansion, task.get_closest_mapped_task_group()
+    if expansion is None:
+        return {}
+    if task.trigger_rule == TriggerRule.ALWAYS and any(expansion.iter_references()):
+        raise ValueError("it is mapped over another task's result, so it must wait, and its trigger rule is always")
+    return {"expand": expansion.size(), "mapped_group": group and group.group_id}
 
 
 def _is_dags(dag: DAG, name: str, param: object) -> bool:

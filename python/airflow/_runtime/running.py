@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
+import inspect
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from airflow._authoring.operator import BaseOperator
-from airflow._execution import current, xcom
+from airflow._authoring.mapped import MappedOperator
+from airflow._authoring.operator import BaseOperator, call_hook
+from airflow._execution import asset_events, current, mapped_xcoms, waiting, xcom
 from airflow._execution.context import Context, run_params
 from airflow._runtime import callbacks, channel, loading, output, problems, stopping
 from airflow.exceptions import (
     AirflowFailException,
-    AirflowRescheduleException,
     AirflowSensorTimeout,
     AirflowSkipException,
     DownstreamTasksSkipped,
-    TaskDeferred,
 )
 
-_NEVER_RETRIED = (AirflowFailException, AirflowSensorTimeout, AirflowRescheduleException, TaskDeferred)
+_NEVER_RETRIED = (AirflowFailException, AirflowSensorTimeout)
 
 log = logging.getLogger("airflow.task")
 
@@ -37,6 +38,8 @@ def run_attempt(command: dict[str, Any]) -> None:
     attempt = callbacks.enter(dag, instance, command)
     ti = attempt.context["ti"]
     result, error = _attempt(ti.task, attempt)
+    if ti.map_index >= 0:
+        result.update(length=int(attempt.has_result), rendered_map_index=ti.rendered_map_index or "")
     output.flush()
     try:
         state = channel.call("result", **result, xcoms=attempt.held_xcoms, skip=sorted(attempt.skips))
@@ -60,18 +63,30 @@ def _attempt(task: BaseOperator, attempt: current.Attempt) -> tuple[dict[str, An
     task_process = os.getpid()
     try:
         with stopping.on_sigterm(task):
-            _execute(task, attempt)
+            result = _outcome(task, attempt)
     except BaseException as error:
         _leave_if_forked(task_process, error)
-        if isinstance(error, DownstreamTasksSkipped):
-            attempt.skips.update(item if isinstance(item, str) else item[0] for item in error.tasks)
-        elif isinstance(error, AirflowSkipException):
-            log.info("Skipped: %s", str(error) or "no reason was given")
-            return {"state": "skipped"}, None
-        else:
-            return _failure(task, error), error
+        return _failure(task, error), error
     _leave_if_forked(task_process, SystemExit())
-    return {"state": "success"}, None
+    return result, None
+
+
+def _outcome(task: BaseOperator, attempt: current.Attempt) -> dict[str, Any]:
+    """The result, unless the task fails."""
+    ti = attempt.context["ti"]
+    try:
+        _execute(task, attempt)
+    except DownstreamTasksSkipped as skipping:
+        attempt.skips.update(item if isinstance(item, str) else item[0] for item in skipping.tasks)
+    except AirflowSkipException as reason:
+        log.info("Skipped: %s", str(reason) or "no reason was given")
+        return {"state": "skipped"}
+    except BaseException as error:
+        if wait := waiting.result_for(error):
+            return wait
+        raise
+    events = asset_events.events_of(ti.task, attempt.context)
+    return {"state": "success", **attempt.itemized, **({"asset_events": events} if events else {})}
 
 
 def _leave_if_forked(task_process: int, ending: BaseException) -> None:
@@ -90,14 +105,39 @@ def _failure(task: BaseOperator, error: BaseException) -> dict[str, Any]:
 
 def _execute(task: BaseOperator, attempt: current.Attempt) -> None:
     context = attempt.context
+    if task._expansion and attempt.run._dialect == 2:
+        context["expanded_ti_count"] = task._expansion.count(context)
+    if isinstance(task, MappedOperator):
+        task = task._for_instance(context)
     context["params"] = run_params(attempt.run, task).validate()
     vars(task).update(params=context["params"], _constructed=False)  # from here on, a new value draws no edge
-    task.resolve_template_files()
+    if not task._mapped_as:  # rendering reads its files, and can tell a file's name from another task's value
+        task.resolve_template_files()
     task.render_template_fields(context, task.get_template_env())
-    if attempt.run._dialect == 2:
-        _execute_as_airflow_2(task, context)
-    else:
-        _execute_as_airflow_3(task, context)
+    with _naming_instance(task, context):
+        if attempt.run._dialect == 2:
+            _execute_as_airflow_2(task, context)
+        else:
+            _execute_as_airflow_3(task, context)
+
+
+@contextlib.contextmanager
+def _naming_instance(task: BaseOperator, context: Context) -> Iterator[None]:
+    """Render `map_index_template` last, since it may use what the task adds to its context."""
+    ti = context["ti"]
+
+    def render() -> None:
+        if ti.map_index >= 0 and (template := context.get("map_index_template")):
+            env = task.dag.get_template_env(force_sandboxed=True)
+            ti.rendered_map_index = env.from_string(template).render(context)
+
+    try:
+        yield
+    except BaseException:
+        with contextlib.suppress(Exception):  # the task may not have come as far as what the template needs
+            render()
+        raise
+    render()
 
 
 def _execute_as_airflow_2(task: BaseOperator, context: Context) -> None:
@@ -105,8 +145,7 @@ def _execute_as_airflow_2(task: BaseOperator, context: Context) -> None:
     callbacks.call(task, "execute", context)
     task_process, value = os.getpid(), None
     try:
-        with stopping.time_limit(task):
-            value = task.execute(context)
+        value = _work(task, context)
     except SystemExit as ending:
         if ending.code not in (None, 0) or os.getpid() != task_process:
             raise
@@ -118,20 +157,29 @@ def _execute_as_airflow_3(task: BaseOperator, context: Context) -> None:
     """Here the hooks passed as arguments run even if the class overrides the methods, which get no result."""
     before, after = task._pre_execute_hook, task._post_execute_hook
     task._pre_execute_hook = task._post_execute_hook = None
-    if before:
-        before(context)
+    call_hook(before, context)
     task.pre_execute(context)
     callbacks.call(task, "execute", context)
-    with stopping.time_limit(task):
-        value = task.execute(context)
-    if after:
-        after(context, value)
+    value = _work(task, context)
+    call_hook(after, context, value)
     task.post_execute(context)
     _keep(task, value)
 
 
+def _work(task: BaseOperator, context: Context) -> Any:
+    with stopping.time_limit(task):
+        value = waiting.execute(task, context, current.attempt().instance)
+        is_generator = inspect.isgenerator(value) and inspect.isgeneratorfunction(task.execute)
+        return asset_events.finish(value, context) if is_generator else value
+
+
 def _keep(task: BaseOperator, value: Any) -> None:
-    if value is None or not task.do_xcom_push:
+    attempt = current.attempt()
+    if not task.do_xcom_push:
+        value = None
+    if task._is_mapped_over and not task.get_needs_expansion():
+        attempt.itemized = mapped_xcoms.itemize(value)
+    if value is None:
         return
     if task.multiple_outputs:
         if not isinstance(value, Mapping):
@@ -139,3 +187,4 @@ def _keep(task: BaseOperator, value: Any) -> None:
         for key, item in value.items():
             xcom.hold(key, item)
     xcom.hold(xcom.XCOM_RETURN_KEY, value)
+    attempt.has_result = True

@@ -7,6 +7,7 @@ import gc
 import logging
 import tempfile
 from datetime import datetime
+from typing import Any
 
 import pendulum
 
@@ -40,6 +41,8 @@ def _rehearse() -> None:
     with DAG("rehearsal", schedule=None, start_date=pendulum.datetime(2024, 1, 1), auto_register=False) as dag:
         step = task(lambda value=None: value, task_id="step")
         step(step()) >> BashOperator(task_id="shell", bash_command="echo {{ ds }}", retries=1)
+        mapped: Any = step.expand(value=[1]).operator
+    mapped.unmap({"value": 1})
     date = "2024-01-01T00:00:00Z"
     run = DagRun(
         {
