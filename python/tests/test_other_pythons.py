@@ -20,7 +20,7 @@ def test_an_external_python_gets_arguments_context_and_variables(binary):
             return {
                 "given": [number, templates_dict["day"], virtualenv_string_args, os.environ["A"], os.environ["OUTER"]],
                 "run": [context["dag_run"].conf, context["dag"].dag_id, context["task"].task_id, context["params"]],
-                "dates": [context["logical_date"].add(days=1).to_date_string(), context["macros"].ds_add("2024-05-01", 2)],
+                "dates": [str(context["logical_date"].add(days=1).date()), context["macros"].ds_add("2024-05-01", 2)],
                 "imported": [helper.WORD, Variable.get("region")],
                 "same_group": os.getpgrp() == os.getpgid(os.getppid()),
                 "has_ti": "ti" in context,
@@ -60,9 +60,7 @@ def test_exit_statuses_branches_and_a_bare_environment(binary):
         def leave(status):
             sys.exit(status)
         for status in (0, 3, 4):
-            ExternalPythonOperator(
-                task_id=f"exit_{status}", python=sys.executable, python_callable=leave, op_args=[status], skip_on_exit_code=3
-            )
+            task.external_python(sys.executable, task_id=f"exit_{status}", skip_on_exit_code=3)(leave)(status)
         ExternalPythonOperator(task_id="lost", python="python3", python_callable=leave)
         @task.branch_external_python(python=sys.executable, inherit_env=False)
         def t():

@@ -8,7 +8,8 @@ from datetime import tzinfo
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from airflow._authoring.asset_uris import normalize
-from airflow._authoring.timetables import NullTimetable, Timetable
+from airflow._authoring.timetables import DagRunInfo, DataInterval, NullTimetable, Timetable
+from airflow._execution.calling import determine_kwargs
 from airflow._unsupported import not_yet
 from airflow.exceptions import AirflowTimetableInvalid
 
@@ -243,9 +244,6 @@ class AssetTriggeredTimetable(NullTimetable):
     def __init__(self, assets: BaseAsset | Iterable[BaseAsset]) -> None:
         self.asset_condition = self.dataset_condition = _as_condition(assets)
 
-    def _describe(self, dag_timezone: tzinfo) -> dict[str, Any]:
-        return {"kind": "none"}
-
 
 class AssetOrTimeSchedule(Timetable):
     """Runs by the timetable, and also when the assets are updated."""
@@ -266,7 +264,27 @@ class AssetOrTimeSchedule(Timetable):
     def summary(self) -> str:
         return f"Asset or {self.timetable.summary}"
 
+    def validate(self) -> None:
+        self.timetable.validate()
+
+    def serialize(self) -> dict[str, Any]:
+        return {"timetable": self.timetable.serialize()}
+
+    def next_dagrun_info(self, **arguments: Any) -> DagRunInfo | None:
+        return self.timetable.next_dagrun_info(**arguments)
+
+    def infer_manual_data_interval(self, **arguments: Any) -> DataInterval:
+        return self.timetable.infer_manual_data_interval(**arguments)
+
+    def generate_run_id(self, **arguments: Any) -> str:
+        return self.timetable.generate_run_id(**determine_kwargs(self.timetable.generate_run_id, (), arguments))
+
+    def _users_classes(self) -> list[type]:
+        return [*super()._users_classes(), *self.timetable._users_classes()]
+
     def _describe(self, dag_timezone: tzinfo) -> dict[str, Any]:
+        if self._overrides("next_dagrun_info", "infer_manual_data_interval", "generate_run_id"):
+            return super()._describe(dag_timezone)
         return self.timetable._describe(dag_timezone)
 
 
@@ -281,6 +299,7 @@ _WITH_ASSETS = (AssetTriggeredTimetable, AssetOrTimeSchedule)
 def timetable_for(schedule: Any) -> Timetable | None:
     """Read a DAG's `schedule` argument, if it speaks of assets."""
     if isinstance(schedule, _WITH_ASSETS):
+        schedule.validate()
         return schedule
     if isinstance(schedule, BaseAsset) or (isinstance(schedule, list | tuple | set | frozenset) and schedule):
         return AssetTriggeredTimetable(schedule)
