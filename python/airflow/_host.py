@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from dataclasses import dataclass, field
 
 
@@ -15,6 +16,8 @@ class Host:
     paths: list[str] = field(default_factory=list)
     cache_dir: str = ""
     base_url: str = "http://localhost:8080"
+    # True under `baram python`, where the process is the user's to run, and not a task's.
+    is_interactive: bool = False
 
     def dialect(self, preferred: int) -> int:
         """The dialect to follow where the code's imports suggest `preferred`."""
@@ -22,3 +25,16 @@ class Host:
 
 
 host = Host()
+
+
+def _ask_for_settings() -> None:
+    """Under `baram python` no `configure` command comes."""
+    from airflow._runtime import channel
+
+    settings = channel.call("settings")
+    vars(host).update({name: settings[name] for name in vars(host) if settings.get(name)}, is_interactive=True)
+    sys.path += [path for path in host.paths if path not in sys.path]
+
+
+if os.environ.get("BARAM_CHANNEL"):
+    _ask_for_settings()

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+import sys
 import time
 import uuid
 from datetime import datetime, timedelta
 from importlib import import_module
+from importlib.machinery import ModuleSpec
 from random import random
+from types import ModuleType
 from typing import Any
 
 import dateutil.parser
@@ -57,4 +60,30 @@ def datetime_diff_for_humans(dt: datetime, since: Any = None) -> str:
 def __getattr__(name: str) -> Any:
     if name == "yaml":
         return import_module("yaml")
-    raise AttributeError(f"there is no macro named {name!r}")
+    if not name.startswith("_") and _of_plugin(name):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"there is no macro, and no plugin with macros, named {name!r}")
+
+
+def _of_plugin(name: str) -> ModuleType | None:
+    from airflow.plugins_manager import macros_of
+
+    return macros_of(name)
+
+
+class _PluginFinder:
+    """Makes each plugin's macros a submodule of this one."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        module = _of_plugin(name.rpartition(".")[2]) if path is __path__ else None
+        return module and ModuleSpec(name, self, loader_state=module)  # type: ignore[arg-type, return-value]
+
+    def create_module(self, spec: ModuleSpec) -> Any:
+        return spec.loader_state
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
+
+
+__path__: list[str] = []
+sys.meta_path.append(_PluginFinder())

@@ -1,18 +1,18 @@
 """Plugins, timetables and the other ways to extend Airflow."""
 
 HOMES = {
+    "_authoring.dagbag": "DagBag FileLoadStat check_cycle",
     "_authoring.listed_timetables": "EventsTimetable MultipleCronTriggerTimetable",
     "_authoring.timetables": "CronMixin Delta DeltaMixin _DataIntervalTimetable _TriggerTimetable _TrivialTimetable",
     "_execution.dagrun": "get_last_dagrun",
+    "_execution.notifier": "BaseNotifier",
     "_execution.xcom": "BaseXCom resolve_xcom_backend",
+    "_runtime.policies": "hookimpl",
+    "_storage.path": "ObjectStoragePath stat_result",
+    "_storage.stores": "ObjectStore Properties _STORE_CACHE attach get_fs has_fs",
 }
 
-NOT_YET: dict[str, str] = {
-    "notifiers": "BaseNotifier",
-    "plugins": "AirflowPlugin",
-    "object storage paths": "ObjectStoragePath",
-    "loading DAGs from Python": "DagBag",
-}
+NOT_YET: dict[str, str] = {}
 
 PATHS = {
     "timetables._cron": "CronMixin",
@@ -23,7 +23,12 @@ PATHS = {
     "models.dag": "get_last_dagrun",
     "models.xcom sdk.execution_time.xcom": "resolve_xcom_backend",
     "notifications.basenotifier sdk.bases.notifier": "BaseNotifier",
-    "plugins_manager": "AirflowPlugin",
+    "listeners policies": "hookimpl",
+    "io sdk.io": "ObjectStoragePath Properties attach get_fs has_fs",
     "io.path sdk.io.path": "ObjectStoragePath",
-    "models.dagbag": "DagBag",
+    "io.store sdk.io.store": "ObjectStore _STORE_CACHE attach",
+    "io.typedef sdk.io.typedef": "Properties",
+    "io.utils.stat sdk.io.stat": "stat_result",
+    "models.dagbag dag_processing.dagbag": "DagBag FileLoadStat",
+    "utils.dag_cycle_tester": "check_cycle test_cycle=check_cycle",
 }

@@ -9,7 +9,7 @@ from airflow._authoring import source
 from airflow._authoring.dag import DAG
 from airflow._authoring.operator import BaseOperator
 from airflow._host import host
-from airflow._runtime import problems
+from airflow._runtime import inputs, policies, problems
 
 # Arguments that are accepted and not honoured, with what happens instead.
 _DAG_ARGUMENTS = {
@@ -21,12 +21,15 @@ _TASK_ARGUMENTS = {
     "sla": "a late task is not reported",
     "email_on_failure": "no email is sent",
     "email_on_retry": "no email is sent",
-    "run_as_user": "the task runs as the user that runs baram",
-    "max_active_tis_per_dagrun": "it limits nothing",
     "wait_for_past_depends_before_skipping": "the task is skipped without waiting",
     "executor": "the task runs on this machine",
     "executor_config": "the task runs on this machine",
     "resources": "nothing is reserved",
+}
+_POLICIES = {
+    "task_instance_mutation_hook": "every try keeps its task's settings. Set them in task_policy.",
+    "get_airflow_context_vars": "tasks get only the usual AIRFLOW_CTX variables",
+    "get_dagbag_import_timeout": "[core] dagbag_import_timeout holds for every file",
 }
 # Those that are set by default, and mean something only in some cases.
 _MATTERS_IF: dict[str, Callable[[BaseOperator], object]] = {
@@ -41,7 +44,19 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
     for dag in dags:
         for kind, problem in _of_dag(dag):
             first.setdefault(kind, problem)
-    return list(first.values())
+    # Not imported into the fork server, since only a description needs it.
+    from airflow._runtime import syntax_caveats
+
+    with inputs.unrecorded():
+        return [*first.values(), *syntax_caveats.of_users_modules(), *syntax_caveats.of_plugins(), *_of_policies()]
+
+
+def _of_policies() -> Iterator[dict[str, Any]]:
+    for name, outcome in _POLICIES.items():
+        for hook in policies.hooks(policies.load(), name):
+            code = getattr(hook, "__code__", None)
+            place = source.Source(code.co_filename, code.co_firstlineno) if code else source.Source("", 0)
+            yield problems.at(place, f"baram does not call {name}: {outcome}")
 
 
 def _of_dag(dag: DAG) -> Iterator[tuple[str, dict[str, Any]]]:

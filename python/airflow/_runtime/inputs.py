@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from airflow._authoring import source
 from airflow._host import host
+
+_recording = True
+
+
+@contextlib.contextmanager
+def unrecorded() -> Iterator[None]:
+    """For reading files that the DAGs do not depend on."""
+    global _recording
+    _recording = False
+    try:
+        yield
+    finally:
+        _recording = True
 
 
 class InputRecorder:
@@ -27,7 +42,7 @@ class InputRecorder:
             notes = self._searched_for_modules if by_import else self._read
         else:
             return
-        if not isinstance(args[0], int):
+        if _recording and not isinstance(args[0], int):
             notes.add(os.path.abspath(os.fsdecode(args[0] or ".")))
 
     def inputs(self, file: str, failed: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import random
 import sys
@@ -9,6 +10,7 @@ import threading
 import weakref
 import zipfile
 import zipimport
+from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec
 from types import ModuleType
@@ -19,7 +21,7 @@ from airflow._authoring import scope, source
 from airflow._authoring.dag import DAG
 from airflow._authoring.source import Source
 from airflow._host import host
-from airflow._runtime import bytecode, output, problems
+from airflow._runtime import bytecode, output, policies, problems
 from airflow.configuration import conf
 
 
@@ -32,10 +34,17 @@ _loaded = _Loaded({}, 0)
 
 
 def load_dags(file: str) -> list[DAG]:
-    """The DAGs that a global name holds or a `with` block registered. Raises whatever the file raises."""
+    """The DAGs of the file that this process is for. Raises whatever the file or a cluster policy raises."""
     source.set_dag_file(file)
     _forget_listings()
+    return collect_dags(file)
+
+
+def collect_dags(file: str) -> list[DAG]:
+    """Those that a global name holds or a `with` block registered. A DagBag calls this in the midst of other files."""
+    rules = policies.load()
     found: dict[int, DAG] = {}
+    outer, scope.registered_dags[:] = list(scope.registered_dags), []
     try:
         for module in _run_zip(file) if file.endswith(".zip") else [_run_file(file)]:
             # Not isinstance, which would wake lazy proxies among the globals.
@@ -46,9 +55,9 @@ def load_dags(file: str) -> list[DAG]:
             if found.setdefault(id(dag), dag) is dag and not source.is_within(dag.fileloc, file):
                 dag.fileloc = file
     finally:
-        scope.registered_dags.clear()
+        scope.registered_dags[:] = outer
         output.flush()
-    return list(found.values())
+    return [dag for dag in found.values() if policies.admit(dag, rules)]
 
 
 def _forget_listings() -> None:
@@ -126,6 +135,17 @@ def _unshareable() -> set[object]:
 
 def loaded_dag(dag_id: str) -> DAG | None:
     return _loaded.dags.get(dag_id)
+
+
+@contextlib.contextmanager
+def lend(dag: DAG) -> Iterator[None]:
+    """Have attempts use a DAG that this process built by itself."""
+    global _loaded
+    before, _loaded = _loaded, _Loaded({dag.dag_id: dag}, os.getpid())
+    try:
+        yield
+    finally:
+        _loaded = before
 
 
 def is_shared() -> bool:

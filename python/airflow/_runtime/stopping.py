@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from airflow._authoring.operator import BaseOperator
 from airflow._authoring.operator_settings import duration
 from airflow._execution.timeout import LONGEST_SECONDS, timeout
+from airflow._host import host
 from airflow._runtime import channel, output, problems
 from airflow.exceptions import AirflowTaskTerminated, AirflowTaskTimeout
 
@@ -93,7 +94,7 @@ def _end_descendants() -> None:
 def _signal_rest_of_group(number: int) -> bool:
     """Say whether there was anyone to signal. This process steps into its parent's group meanwhile."""
     group = os.getpid()
-    if os.getpgrp() != group:
+    if os.getpgrp() != group or host.is_interactive:  # there the group may hold the rest of a pipeline
         return False
     try:
         os.setpgid(0, os.getpgid(os.getppid()))

@@ -1,0 +1,124 @@
+"""Warnings that are found by reading code, since it would fail or be passed over only later."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from airflow import _aliases, _finder, plugins_manager
+from airflow._authoring import source
+from airflow._authoring.source import Source
+from airflow._runtime import problems
+from airflow._unsupported import _refusal
+
+_MISSING = {
+    name for table in (_aliases.REFUSED, _aliases.NOT_YET) for names in table.values() for name in names.split()
+}
+# Files with none of these words are not worth parsing.
+_SUSPECT_WORDS = {name.encode() for name in (*_MISSING, "provide_session", "create_session")}
+
+_UNUSED_IN_PLUGINS = {
+    "baram's UI has no plugins": """
+        admin_views appbuilder_menu_items appbuilder_views external_views fastapi_apps fastapi_root_middlewares
+        flask_blueprints global_operator_extra_links menu_links operator_extra_links react_apps""",
+    "listeners are never called. Use callbacks, which a cluster policy can set on every DAG": "listeners",
+    "tasks run on baram's own workers": "executors",
+    "tasks wait only for what baram knows of": "ti_deps",
+    "the built-in weight rules are the only ones": "priority_weight_strategies",
+    "no lineage is collected": "hook_lineage_readers",
+}
+_WHY_UNUSED = {name: why for why, names in _UNUSED_IN_PLUGINS.items() for name in names.split()}
+
+
+def of_users_modules() -> Iterator[dict[str, Any]]:
+    """Uses of what baram lacks, in the DAG file and the helpers that it imported: the first of each in a file."""
+    for file, text in _users_sources():
+        if b"airflow" not in text or _SUSPECT_WORDS.isdisjoint(re.findall(rb"\w+", text)):
+            continue
+        first: dict[str, int] = {}
+        for line, name in sorted(_Module(ast.parse(text, file)).missing_uses()):
+            first.setdefault(name, line)
+        for name, line in first.items():
+            yield problems.at(Source(file, line), f"this will fail when it runs: {_refusal(name)}")
+
+
+def _users_sources() -> Iterator[tuple[str, bytes]]:
+    for module in list(sys.modules.values()):
+        # Attribute access would wake a lazy module.
+        fields = vars(module) if type(module) is ModuleType else {}
+        file, loader = fields.get("__file__"), fields.get("__loader__")
+        if file and str(file).endswith(".py") and source.is_users(str(file)) and hasattr(loader, "get_data"):
+            try:
+                yield str(file), loader.get_data(file)  # type: ignore[union-attr]
+            except OSError:  # generated for the load, and since removed
+                continue
+
+
+class _Module:
+    def __init__(self, tree: ast.Module) -> None:
+        self._nodes = list(ast.walk(tree))
+        self._imported: dict[str, str] = {}
+        for node in self._nodes:
+            if isinstance(node, ast.ImportFrom) and not node.level:
+                self._imported |= {name.asname or name.name: f"{node.module}.{name.name}" for name in node.names}
+            elif isinstance(node, ast.Import):
+                self._imported |= {name.asname: name.name for name in node.names if name.asname}
+
+    def _dotted(self, node: ast.expr) -> str:
+        if isinstance(node, ast.Attribute):
+            return f"{self._dotted(node.value)}.{node.attr}"
+        return self._imported.get(node.id, node.id) if isinstance(node, ast.Name) else ""
+
+    def _our_name(self, node: ast.expr) -> str | None:
+        """What the alias table calls the part of Airflow that an expression names."""
+        module, _, name = self._dotted(node).rpartition(".")
+        return _finder.MODULES.get(module, {}).get(name)
+
+    def missing_uses(self) -> Iterator[tuple[int, str]]:
+        """Importing, subclassing and annotating are harmless. Calling or looking inside is not."""
+        for node in self._nodes:
+            match node:
+                case ast.Call(func=used) | ast.Attribute(value=used) if (name := self._our_name(used)) in _MISSING:
+                    yield node.lineno, str(name)
+                case ast.FunctionDef() if "provide_session" in map(self._our_name, node.decorator_list):
+                    yield from _session_uses(node, "session")
+                case ast.With():
+                    for item in node.items:
+                        match item:
+                            case ast.withitem(ast.Call(func=opener), ast.Name(id=variable)):
+                                if self._our_name(opener) == "create_session":
+                                    yield from _session_uses(node, variable)
+
+
+def _session_uses(block: ast.AST, variable: str) -> Iterator[tuple[int, str]]:
+    for node in ast.walk(block):
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == variable:
+            yield node.lineno, "Session"
+
+
+def of_plugins() -> Iterator[dict[str, Any]]:
+    """What the plugins folder offers in vain. It is not imported, since a UI plugin needs Airflow's web server."""
+    for file, text in plugins_manager.plugin_files().items():
+        try:
+            tree = ast.parse(text, file)
+        except (SyntaxError, ValueError) as error:
+            yield problems.at(Source(file, getattr(error, "lineno", 0) or 0), f"this plugin cannot load: {error}")
+            continue
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef) and any(ast.unparse(base).endswith("Plugin") for base in node.bases):
+                for line, name in _filled_attributes(node):
+                    if why := _WHY_UNUSED.get(name):
+                        yield problems.at(Source(file, line), f"{node.name}.{name} has no effect: {why}")
+
+
+def _filled_attributes(definition: ast.ClassDef) -> Iterator[tuple[int, str]]:
+    for statement in definition.body:
+        match statement:
+            case ast.Assign(value=ast.List(elts=[])) | ast.AnnAssign(value=ast.List(elts=[]) | None):
+                pass
+            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+                yield statement.lineno, name

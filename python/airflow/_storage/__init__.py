@@ -1,0 +1,1 @@
+"""Paths in object stores, on fsspec."""
