@@ -1,7 +1,9 @@
 # The tools that these targets need are installed under .tools on first use.
 
-PYTHON_ENV := .tools/python
-GOLANGCI   := .tools/golangci/bin/golangci-lint
+PYTHON_ENV    := .tools/python
+AIRFLOW_ENV   := .tools/airflow
+PROVIDERS_ENV := .tools/providers
+GOLANGCI      := .tools/golangci/bin/golangci-lint
 
 export CGO_ENABLED := 0
 export BARAM_PYTHON := $(abspath $(PYTHON_ENV))/bin/python
@@ -22,7 +24,9 @@ test: $(PYTHON_ENV)/ready
 	go test -count=1 ./cmd/...
 	$(BARAM_PYTHON) -m pytest -q
 
-test-integration: $(PYTHON_ENV)/ready
+test-integration: export REAL_AIRFLOW_PYTHON := $(abspath $(AIRFLOW_ENV))/bin/python
+test-integration: export PROVIDERS_ONLY_PYTHON := $(abspath $(PROVIDERS_ENV))/bin/python
+test-integration: $(PYTHON_ENV)/ready $(AIRFLOW_ENV)/ready $(PROVIDERS_ENV)/ready
 	go test -count=1 -tags integration -run Integration -v ./cmd/baram
 
 lint: $(PYTHON_ENV)/ready $(GOLANGCI)
@@ -40,8 +44,8 @@ bench: $(PYTHON_ENV)/ready
 clean:
 	rm -rf baram .tools
 
-$(PYTHON_ENV)/ready: scripts/install-python.sh
-	scripts/install-python.sh $(PYTHON_ENV)
+.tools/%/ready: scripts/install-%.sh
+	$< $(@D)
 	touch $@
 
 $(GOLANGCI): scripts/install-golangci.sh

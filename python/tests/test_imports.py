@@ -68,43 +68,9 @@ def test_a_session_fails_only_when_used():
 @pytest.mark.parametrize(
     ("body", "feature"),
     [
-        ("task(print).expand(x=[1])", "dynamic task mapping"),
-        ("BashOperator.partial(task_id='t')", "dynamic task mapping"),
-        ("EmptyOperator(task_id='t').as_teardown()", "setup and teardown"),
-        ("EmptyOperator(task_id='t').is_setup = True", "setup and teardown"),
-        ("task.bash(print)", "@task.bash"),
-        ("from airflow.sdk import Asset; Asset('a')", "assets"),
-        ("from airflow.sensors.base import *\nclass Mine(BaseSensorOperator): ...\nMine(task_id='t')", "sensors"),
-        ("from airflow.timetables.base import *\nclass Mine(Timetable): ...\nDAG('e', schedule=Mine())", "custom time"),
-        ("import airflow.listeners", "this part of Airflow"),
+        ("from airflow.secrets import *\nclass Mine(BaseSecretsBackend): ...\nMine()", "secrets backends"),
+        ("import airflow.executors", "this part of Airflow"),
     ],
 )
 def test_missing_features_are_refused_by_name(binary, body, feature):
     assert f"baram does not support {feature}" in binary.describe(in_dag(body))["error"]["message"]
-
-
-@pytest.mark.parametrize(
-    ("module", "package"),
-    [("nosuch.hooks.x", "nosuch"), ("cncf.no_such.operators.pod", "cncf-no-such")],
-)
-def test_a_missing_provider_names_its_package(binary, module, package):
-    message = binary.describe(f"import airflow.providers.{module}")["error"]["message"]
-    assert f"Install apache-airflow-providers-{package} into" in message
-
-
-def test_only_providers_come_from_an_installed_airflow(binary):
-    installed = binary.home / "site-packages"
-    for name, text in {
-        "__init__.py": "raise SystemExit('core')",
-        "jobs.py": "",
-        "providers/standard/__init__.py": "raise SystemExit('standard')",
-        "providers/common/sql/__init__.py": "name = 'sql'",
-    }.items():
-        binary.write(text, f"../site-packages/airflow/{name}")
-    binary.env["PYTHONPATH"] = str(installed)
-
-    dag = binary.dag(
-        in_dag("from airflow.providers.common import sql\nBashOperator(task_id=sql.name, bash_command='')")
-    )
-    assert dag["tasks"][0]["task_id"] == "sql"
-    assert "No module named 'airflow.jobs'" in binary.describe("import airflow.jobs")["error"]["message"]

@@ -1,16 +1,20 @@
-"""JSON for people and other systems to read: types are not kept."""
+"""Classes for `json.dumps` and `json.loads`."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from airflow._execution import encoding
 from airflow.utils import timezone
 
 
 class WebEncoder(json.JSONEncoder):
+    """Writes for people and other systems to read: types are not kept."""
+
     def default(self, o: Any) -> Any:
         if isinstance(o, datetime) and timezone.is_naive(o):
             o = timezone.convert_to_utc(o)
@@ -26,3 +30,15 @@ class WebEncoder(json.JSONEncoder):
 
 
 AirflowJsonEncoder = WebEncoder
+
+
+class XComEncoder(json.JSONEncoder):
+    """Writes whatever an XCom can hold, so that `XComDecoder` gives it back with its types."""
+
+    def iterencode(self, o: Any, _one_shot: bool = False) -> Iterator[str]:
+        return super().iterencode(encoding.encode(o), _one_shot)
+
+
+class XComDecoder(json.JSONDecoder):
+    def decode(self, s: str, *args: Any) -> Any:  # type: ignore[override]
+        return encoding.decode(super().decode(s, *args))
