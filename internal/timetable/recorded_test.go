@@ -27,37 +27,40 @@ type recordedRow struct {
 }
 
 func TestRecordedFromAirflow(t *testing.T) {
-	forEachRow(t, "testdata/airflow.jsonl", func(t *testing.T, row recordedRow) {
-		table, err := timetable.New(row.Schedule)
-		if (err != nil) != row.Invalid {
-			t.Fatalf("New(%+v): error %v, want invalid = %t", row.Schedule, err, row.Invalid)
-		}
-		if row.Invalid {
-			return
-		}
+	forEachRow(t, "testdata/airflow.jsonl", checkRecorded)
+	forEachRow(t, "testdata/listed.jsonl", checkRecorded)
+}
 
-		bounds := timetable.Bounds{Earliest: row.Earliest, Latest: row.Latest, Catchup: row.Catchup}
-		last := intervalOf(row.Last)
-		for i, pair := range row.Runs {
-			want := runOf(intervalOf(pair))
-			if got, _ := table.Next(last, bounds, row.Now); got != want {
-				t.Fatalf("%s: run %d = %v, want %v", table, i, got, want)
-			}
-			last = want.Interval
-		}
-		if got, ok := table.Next(last, bounds, row.Now); ok && row.Ends {
-			t.Errorf("%s: run %v after the last", table, got)
-		}
+func checkRecorded(t *testing.T, row recordedRow) {
+	table, err := timetable.New(row.Schedule)
+	if (err != nil) != row.Invalid {
+		t.Fatalf("New(%+v): error %v, want invalid = %t", row.Schedule, err, row.Invalid)
+	}
+	if row.Invalid {
+		return
+	}
 
-		if got := table.Manual(row.Now); row.Manual != nil && got != intervalOf(*row.Manual) {
-			t.Errorf("%s: Manual = %v, want %v", table, got, *row.Manual)
+	bounds := timetable.Bounds{Earliest: row.Earliest, Latest: row.Latest, Catchup: row.Catchup}
+	last := intervalOf(row.Last)
+	for i, pair := range row.Runs {
+		want := runOf(intervalOf(pair))
+		if got, _ := table.Next(last, bounds, row.Now); got != want {
+			t.Fatalf("%s: run %d = %v, want %v", table, i, got, want)
 		}
-		for back, want := range map[bool]time.Time{false: row.Following, true: row.Previous} {
-			if got, _ := table.Step(row.Now, back); !want.IsZero() && !got.Equal(want) {
-				t.Errorf("%s: Step(back = %t) = %v, want %v", table, back, got, want)
-			}
+		last = want.Interval
+	}
+	if got, ok := table.Next(last, bounds, row.Now); ok && row.Ends {
+		t.Errorf("%s: run %v after the last", table, got)
+	}
+
+	if got := table.Manual(row.Now); row.Manual != nil && got != intervalOf(*row.Manual) {
+		t.Errorf("%s: Manual = %v, want %v", table, got, *row.Manual)
+	}
+	for back, want := range map[bool]time.Time{false: row.Following, true: row.Previous} {
+		if got, _ := table.Step(row.Now, back); !want.IsZero() && !got.Equal(want) {
+			t.Errorf("%s: Step(back = %t) = %v, want %v", table, back, got, want)
 		}
-	})
+	}
 }
 
 func intervalOf(pair [2]time.Time) dag.Interval { return dag.Interval{Start: pair[0], End: pair[1]} }
