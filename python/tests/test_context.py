@@ -121,7 +121,7 @@ def test_other_instances_of_the_run(binary):
 
     assert "ti.get_task_states" in evaluated(binary, listing, dialect=3).error
     run = {"run_type": "manual", "state": "running", "run_after": "2024-05-01T00:00:00Z"}
-    binary.answers["run.get"] = lambda key: key | run
+    binary.answers["run.find"] = lambda asked: [run | {"dag_id": asked["dag_ids"][0], "run_id": asked["run_ids"][0]}]
     asking = "ti.get_task_states('d', task_ids=['other'], run_ids=['r'])"
     assert evaluated(binary, asking, dialect=3).value == {"r": {"other": "failed"}}
 

@@ -350,7 +350,12 @@ class DAG(LoggingMixin, metaclass=_EitherDialect):
             raise TypeError("say which run is meant, with run_id or execution_date")
         return next(iter(DagRun.find(self.dag_id, run_id, execution_date)), None)
 
-    test = method_not_yet("running a DAG from Python", "dag.test")
+    def test(self, *args: Any, **kwargs: Any) -> DagRun:
+        """Run the DAG once, with its tasks in this process."""
+        from airflow._execution.trial import test_dag
+
+        return test_dag(self, *args, **kwargs)
+
     cli = method_not_yet("running a DAG from Python", "dag.cli")
 
 

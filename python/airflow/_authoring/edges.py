@@ -31,12 +31,13 @@ class DependencyMixin:
 
     def set_downstream(self, task_or_task_list: Any, edge_modifier: EdgeModifier | None = None) -> None:
         others = _as_nodes(task_or_task_list)
-        leaves = self.leaves
+        leaves = self.leaves or self._bypass()
         for other in others:
             if isinstance(other, EdgeModifier):
                 other.set_upstream(self)
             else:
                 _connect(leaves, other.roots, edge_modifier)
+                other._entered_from(leaves)
 
     def set_upstream(self, task_or_task_list: Any, edge_modifier: EdgeModifier | None = None) -> None:
         others = _as_nodes(task_or_task_list)
@@ -45,7 +46,8 @@ class DependencyMixin:
             if isinstance(other, EdgeModifier):
                 other.set_downstream(self)
             else:
-                _connect(other.leaves, roots, edge_modifier)
+                _connect(leaves := other.leaves, roots, edge_modifier)
+                self._entered_from(leaves)
 
     def __rshift__(self, other: T) -> T:
         self.set_downstream(other)
@@ -62,6 +64,13 @@ class DependencyMixin:
     def __rlshift__(self, other: Any) -> Any:
         self.set_downstream(other)
         return self
+
+    def _entered_from(self, tasks: Sequence[BaseOperator]) -> None:
+        """Told of the tasks that are put before this."""
+
+    def _bypass(self) -> Sequence[BaseOperator]:
+        """Where an edge starts if this has no leaves."""
+        return ()
 
     def _label_group(self) -> TaskGroup | None:
         """The group that this is in, as far as a label is concerned."""

@@ -11,6 +11,7 @@ from airflow._authoring.templating import ResolveMixin
 from airflow._authoring.xcom_arg import XComArg
 from airflow._execution.mapped_xcoms import as_items, is_mappable
 from airflow._execution.xcom import XCOM_RETURN_KEY
+from airflow.exceptions import AirflowException
 
 if TYPE_CHECKING:
     from airflow._authoring.operator import BaseOperator
@@ -50,6 +51,15 @@ class Expansion:
         """The running instance's arguments, and those of their values that came from other tasks."""
         raise NotImplementedError
 
+    def _own_index(self, context: Mapping[str, Any]) -> int:
+        index: int = context["ti"].map_index
+        if not 0 <= index < (count := self.count(context)):
+            raise AirflowException(
+                f"this instance has the map index {index}, and the file now gives the task {count} items to map over. "
+                "Have a task return a list that can change from one load of the file to the next."
+            )
+        return index
+
 
 class EveryCombination(Expansion):
     """`expand`. The last argument changes fastest."""
@@ -67,7 +77,7 @@ class EveryCombination(Expansion):
 
     def arguments(self, context: Mapping[str, Any]) -> tuple[dict[str, Any], list[Any]]:
         chosen, fetched = {}, []
-        rest = context["ti"].map_index
+        rest = self._own_index(context)
         for name, source in reversed(self.value.items()):
             items = _items(source, context)
             rest, index = divmod(rest, len(items))
@@ -89,7 +99,7 @@ class ListedArguments(Expansion):
         super().__init__(rows, [rows])
 
     def arguments(self, context: Mapping[str, Any]) -> tuple[dict[str, Any], list[Any]]:
-        written = _items(self.value, context)[context["ti"].map_index]
+        written = _items(self.value, context)[self._own_index(context)]
         row = written.resolve(context) if isinstance(written, XComArg) else written
         if not isinstance(row, Mapping) or not all(isinstance(name, str) for name in row):
             raise ValueError(f"expand_kwargs() needs a dict with string keys for each instance, and got {row!r}")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from airflow._authoring import scope
@@ -42,6 +42,7 @@ class TaskGroup(DAGNode):
         self.ui_fgcolor = ui_fgcolor
         self.group_display_name = group_display_name
         self.children: dict[str, DAGNode] = {}
+        self._before: list[BaseOperator] = []
         self._dag = dag or (parent_group.dag if parent_group else scope.current_dag())
         self._group_id = self.group_id = group_id
         if group_id is not None:
@@ -162,6 +163,12 @@ class TaskGroup(DAGNode):
     @property
     def downstream_task_ids(self) -> set[str]:
         return self.get_direct_relative_ids(upstream=False)
+
+    def _entered_from(self, tasks: Sequence[BaseOperator]) -> None:
+        self._before += tasks
+
+    def _bypass(self) -> Sequence[BaseOperator]:
+        return self._before if self.dag._dialect == 3 else ()
 
     def _label_group(self) -> TaskGroup:
         return self

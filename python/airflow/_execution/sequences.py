@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, zip_longest
 from typing import Any
 
 
@@ -39,7 +40,7 @@ class Transformed(LazySequence):
     def _item(self, index: int) -> Any:
         return self._function(self._source[index])
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Any]:
         return map(self._function, self._source)
 
 
@@ -54,6 +55,9 @@ class Zipped(LazySequence):
 
     def _item(self, index: int) -> tuple[Any, ...]:
         return tuple(source[index] if index < len(source) else self._fill[0] for source in self._sources)
+
+    def __iter__(self) -> Iterator[Any]:
+        return zip_longest(*self._sources, fillvalue=self._fill[0]) if self._fill else zip(*self._sources, strict=False)
 
 
 class Joined(LazySequence):
@@ -70,5 +74,5 @@ class Joined(LazySequence):
             index -= len(source)
         return source[index]
 
-    def __iter__(self) -> Any:
-        return (item for source in self._sources for item in source)
+    def __iter__(self) -> Iterator[Any]:
+        return chain(*self._sources)

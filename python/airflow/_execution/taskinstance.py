@@ -95,7 +95,8 @@ class TaskInstance(LoggingMixin):
         self.end_date: pendulum.DateTime | None = wire.read_time(record.get("end_date"))
 
     def __repr__(self) -> str:
-        return f"<TaskInstance: {self.dag_id}.{self.task_id} {self.run_id} [{self.state}]>"
+        index = f" map_index={self.map_index}" if self.map_index >= 0 else ""
+        return f"<TaskInstance: {self.dag_id}.{self.task_id} {self.run_id}{index} [{self.state}]>"
 
     @property
     def key(self) -> TaskInstanceKey:
@@ -124,6 +125,7 @@ class TaskInstance(LoggingMixin):
     @property
     def log_url(self) -> str:
         path = f"dags/{quote(self.dag_id)}/runs/{quote(self.run_id, safe='')}/tasks/{quote(self.task_id)}"
+        path += f"/mapped/{self.map_index}" if self.map_index >= 0 else ""
         query = f"?try_number={self.try_number}" if self.try_number else ""
         return f"{host.base_url.rstrip('/')}/{path}{query}"
 

@@ -13,7 +13,7 @@ from airflow._authoring.mapped import MappedOperator
 from airflow._authoring.operator import BaseOperator, call_hook
 from airflow._execution import asset_events, current, mapped_xcoms, waiting, xcom
 from airflow._execution.context import Context, run_params
-from airflow._runtime import callbacks, channel, loading, output, problems, stopping
+from airflow._runtime import callbacks, channel, impersonation, loading, output, problems, stopping
 from airflow.exceptions import (
     AirflowFailException,
     AirflowSensorTimeout,
@@ -104,6 +104,7 @@ def _failure(task: BaseOperator, error: BaseException) -> dict[str, Any]:
 
 
 def _execute(task: BaseOperator, attempt: current.Attempt) -> None:
+    impersonation.assume(task)
     context = attempt.context
     if task._expansion and attempt.run._dialect == 2:
         context["expanded_ti_count"] = task._expansion.count(context)
