@@ -57,6 +57,9 @@ def _offer_airflow(call: dict[str, Any]) -> bool:
         return False
     sys.path.insert(0, call["package_root"])
     vars(import_module("airflow._host").host).update(call["host"])
+    if call["expect_airflow"]:
+        log_format = import_module("airflow._execution.log").LOG_FORMAT
+        import_module("logging").basicConfig(level="INFO", format=log_format, stream=sys.stdout)
     if call["channel"] is not None:
         import_module("airflow._runtime.channel").attach(call["channel"])
     return True
@@ -69,6 +72,7 @@ def _define(call: dict[str, Any]) -> Any:
         source, line = f"if True:\n{source}", line - 1
     code = compile("\n" * (line - 1) + source, call["file"], "exec", __future__.annotations.compiler_flag)
     module = sys.modules["__main__"] = ModuleType("__main__")
+    sys.modules.setdefault(call["dag_module"], module)  # dill looks there for the globals of a lambda
     # Functions written for Airflow use these without importing them.
     vars(module).update(os=os, sys=sys, virtualenv_string_args=call["string_args"])
     vars(module)[call["serializer"]] = import_module(call["serializer"])
@@ -83,9 +87,10 @@ def _call(folder: Path) -> None:
     sys.path += call["host"]["paths"]
     function = _define(call)
     args, kwargs = load(folder / "arguments", call["serializer"])
-    if has_airflow and "macros" in call["from_airflow"]:
+    wanted = call["from_airflow"] if has_airflow and call["expect_airflow"] else ()
+    if "macros" in wanted:
         kwargs["macros"] = import_module("airflow.macros")
-    if has_airflow and "conf" in call["from_airflow"]:
+    if "conf" in wanted:
         kwargs["conf"] = import_module("airflow.configuration").conf
     result = function(*args, **kwargs)
     if isinstance(result, CoroutineType):

@@ -39,6 +39,11 @@ def portable(context: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _attributes(subject: object, **more: Any) -> SimpleNamespace:
-    public = {name: value for name, value in vars(subject).items() if not name.startswith("_")}
-    plain = {name: value.value if isinstance(value, Enum) else value for name, value in public.items()}
-    return SimpleNamespace(**{name: value for name, value in plain.items() if isinstance(value, _PLAIN)} | more)
+    public = {name: _as_built_in(value) for name, value in vars(subject).items() if not name.startswith("_")}
+    return SimpleNamespace(**{name: value for name, value in public.items() if isinstance(value, _PLAIN)} | more)
+
+
+def _as_built_in(value: object) -> object:
+    if isinstance(value, timedelta):
+        return timedelta(seconds=value.total_seconds())
+    return value.value if isinstance(value, Enum) else value

@@ -125,14 +125,17 @@ class _BasePythonVirtualenvOperator(PythonOperator):
                 f"{self.serializer} cannot send the function's arguments to the other Python: {error}. "
                 "Pass plainer values, or choose another serializer."
             ) from error
+        code = self.python_callable.__code__
         call = {
-            "name": self.python_callable.__code__.co_name,
+            "name": code.co_name,
             "source": self.get_python_source(),
-            "file": self.python_callable.__code__.co_filename,
+            "file": code.co_filename,
             "line": _definition(self.python_callable)[1],
             "serializer": self.serializer,
             "string_args": [str(argument).strip() for argument in self.string_args],
-            "from_airflow": [key for key in self._imported if key in self.op_kwargs and self.expect_airflow],
+            "from_airflow": [key for key in self._imported if key in self.op_kwargs],
+            "expect_airflow": bool(self.expect_airflow),
+            "dag_module": self.python_callable.__module__ if code.co_filename == self.dag.fileloc else "__main__",
             "package_root": os.path.dirname(os.path.dirname(airflow.__file__)),
             "host": dataclasses.asdict(host) | {"airflow_version": str(current.dialect())},
             "channel": descriptor,
@@ -187,8 +190,8 @@ class PythonVirtualenvOperator(_BasePythonVirtualenvOperator):
         environment = self._environment()
         if self.venv_cache_path:
             return self._call_in(environment.cached(Path(self.venv_cache_path), self.subprocess_hook))
-        with environment.temporary(self.subprocess_hook) as python:
-            return self._call_in(python)
+        with tempfile.TemporaryDirectory(prefix="venv") as folder:
+            return self._call_in(environment.create(Path(folder), self.subprocess_hook))
 
     def _environment(self) -> Virtualenv:
         is_ours = str(self.python_version or 3) in ("3", "{}.{}".format(*sys.version_info))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import fcntl
 import hashlib
@@ -12,8 +11,7 @@ import os
 import shutil
 import site
 import sys
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from airflow._execution.variable import Variable
@@ -33,11 +31,6 @@ class Virtualenv:
     requirements: Sequence[str]
     pip_install_options: Sequence[str]
     index_urls: Sequence[str] | None
-
-    @contextlib.contextmanager
-    def temporary(self, hook: SubprocessHook) -> Iterator[str]:
-        with tempfile.TemporaryDirectory(prefix="venv") as folder:
-            yield self.create(Path(folder), hook)
 
     def cached(self, cache: Path, hook: SubprocessHook) -> str:
         """Tasks with the same needs share one, and the first of them makes it while the others wait."""
