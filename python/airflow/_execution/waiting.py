@@ -177,6 +177,7 @@ def _resume(task: Any, context: Any, wait: Mapping[str, Any]) -> Any:
     if not resume["method"]:
         raise TaskDeferralError("the trigger fired with a plain event, and the deferral has no method_name to take it")
     kwargs = {**encoding.decode(resume["kwargs"]), "event": encoding.decode(event["payload"])}
+    context["ti"].next_kwargs = kwargs
     return task.resume_execution(resume["method"], kwargs, context)
 
 

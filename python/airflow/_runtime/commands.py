@@ -20,7 +20,7 @@ _THREAD_GRACE_SECONDS = 5
 
 
 def carry_out(command: dict[str, Any]) -> dict[str, Any]:
-    """Return the command's outcome. `run` and `callback` end the process instead."""
+    """Return the command's outcome. `run`, `callback` and `triggers` end the process instead."""
     match command["command"]:
         case "configure":
             _configure(command)
@@ -33,6 +33,14 @@ def carry_out(command: dict[str, Any]) -> dict[str, Any]:
             running.run_attempt(command)
         case "callback":
             callbacks.run_alone(command)
+        case "timetable":
+            from airflow._runtime import custom_timetables
+
+            return custom_timetables.answer(command)
+        case "triggers":
+            from airflow._runtime import triggers  # asyncio is too heavy for the fork server
+
+            triggers.serve()
         case unknown:
             raise ValueError(f"unknown command {unknown!r}")
     exit_process(0)

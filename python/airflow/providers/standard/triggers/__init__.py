@@ -1,0 +1,1 @@
+"""What the standard sensors and operators defer to."""
