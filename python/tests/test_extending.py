@@ -1,0 +1,243 @@
+"""Plugins, cluster policies, notifiers, XCom backends, run_as_user, and the warnings about what is passed over."""
+
+import os
+import pwd
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+from standin import FIRST_LINE, in_dag
+
+
+@pytest.fixture
+def plugin(binary):
+    folder = binary.home / "plugins"
+    folder.mkdir()
+    binary.settings["paths"] = [str(binary.dags), str(folder)]
+    binary.answers["dag.files"] = lambda args: sorted(map(str, Path(args["folder"]).glob("*.py")))
+
+    def write(name, text):
+        (folder / name).write_text("from airflow.plugins_manager import AirflowPlugin\n" + dedent(text).lstrip())
+
+    return write
+
+
+SHOUT = """
+    print("loading Shout")
+    def shout(text): return text.upper()
+    class Shout(AirflowPlugin):
+        name = "loud"
+        macros = [shout]
+"""
+
+
+def test_a_plugins_macros_load_on_first_use_beside_a_broken_plugin(binary, plugin):
+    plugin("broken.py", "import flask_that_is_missing")
+    plugin("shouting.py", SHOUT)
+    body = """
+        @task
+        def imported():
+            from airflow.macros.loud import shout
+            return shout("b")
+        imported()
+        task(lambda x: x, task_id="template")("{{ macros.loud.shout('a') }}")
+        task(lambda x: x, task_id="plain")("{{ macros.ds_add(ds, 1) }}")
+        task(lambda x: x, task_id="unknown")("{{ macros.other.f() }}")
+    """
+    binary.write(in_dag(body))
+    assert (binary.run("template").value, binary.run("imported").value) == ("A", "B")
+    plain = binary.run("plain")
+    assert plain.value == "2024-05-02" and "loading Shout" not in plain.log
+    unknown = binary.run("unknown")
+    assert "other" in unknown.error and "broken.py: ModuleNotFoundError" in unknown.log
+
+
+def test_installed_packages_bring_plugins_and_policies(binary):
+    site = binary.home / "site-packages"
+    (site / "team-1.dist-info").mkdir(parents=True)
+    (site / "team-1.dist-info" / "METADATA").write_text("Name: team\nVersion: 1\n")
+    (site / "team-1.dist-info" / "entry_points.txt").write_text(
+        "[airflow.plugins]\nloud = team:Shout\n[airflow.policy]\nrules = team\n"
+    )
+    imports = "from airflow.plugins_manager import AirflowPlugin\nfrom airflow.policies import hookimpl\n"
+    (site / "team.py").write_text(imports + dedent(SHOUT) + "@hookimpl\ndef task_policy(task): task.retries = 4\n")
+    binary.env["PYTHONPATH"] = str(site)
+    binary.write(in_dag("""task(lambda x: x, task_id="t")("{{ macros.loud.shout('a') }}{{ task.retries }}")"""))
+    assert binary.run().value == "A4"
+
+
+def test_what_a_plugin_offers_in_vain_is_named_without_importing_it(binary, plugin):
+    plugin("bad.py", "class (")
+    plugin("ui.py", "import flask\nclass Ui(AirflowPlugin):\n  name = 'ui'\n  menu_links = []\n  listeners = [flask]")
+    outcome = binary.describe(in_dag("pass"))
+    assert [(Path(w["file"]).name, w["line"], w["message"].partition(":")[0]) for w in outcome["warnings"]] == [
+        ("bad.py", 2, "this plugin cannot load"),
+        ("ui.py", 6, "Ui.listeners has no effect"),
+    ]
+    assert outcome["inputs"] == []
+
+
+POLICIES = """
+    from airflow.exceptions import AirflowClusterPolicySkipDag, AirflowClusterPolicyViolation
+    def dag_policy(dag):
+        if "draft" in dag.tags:
+            raise AirflowClusterPolicySkipDag("not here")
+        dag.tags.append("checked")
+    def task_policy(operator):
+        if operator.owner == "nobody":
+            raise AirflowClusterPolicyViolation(f"{operator.task_id} has no owner")
+        operator.queue = "fast"
+    def task_instance_mutation_hook(task_instance): ...
+"""
+
+
+def test_policies_change_what_is_described_and_what_runs(binary):
+    settings = binary.write(POLICIES, "airflow_local_settings.py")
+    outcome = binary.describe(in_dag("task(lambda x: x, task_id='t')('{{ task.queue }}')"))
+    (dag,) = outcome["dags"]
+    assert (dag["tags"], dag["tasks"][0]["queue"], binary.run().value) == (["checked"], "fast", "fast")
+    assert outcome["inputs"] == [settings]
+    (warning,) = outcome["warnings"]
+    assert (warning["file"], warning["line"]) == (settings, 10)
+    assert "does not call task_instance_mutation_hook" in warning["message"]
+
+
+def test_policies_skip_and_refuse(binary):
+    binary.write(POLICIES, "airflow_local_settings.py")
+    assert binary.describe(in_dag("pass", "tags=['draft']"))["dags"] == []
+    error = binary.describe(in_dag("EmptyOperator(task_id='t', owner='nobody')"))["error"]
+    assert error["message"] == "AirflowClusterPolicyViolation: t has no owner"
+
+
+def test_a_notifier_is_a_callback_with_templates(binary):
+    body = """
+        from airflow.notifications.basenotifier import BaseNotifier
+        class Tell(BaseNotifier):
+            template_fields = ("text", "room")
+            def __init__(self, text, room):
+                self.text, self.room = text, room
+            def notify(self, context):
+                Variable.set(self.room, self.text)
+        tell = Tell("{{ ti.task_id }} to {{ room }}: {{ exception }}", "ops")
+        task(lambda: 1 / 0, task_id="t", on_failure_callback=tell)()
+    """
+    binary.write(in_dag(body))
+    binary.run()
+    assert binary.variables == {"ops": "t to ops: division by zero"}
+
+
+BACKENDS = """
+    import pickle
+    from airflow.models import Variable
+    from airflow.models.xcom import BaseXCom
+
+    class Early(BaseXCom):
+        @staticmethod
+        def serialize_value(value):
+            return pickle.dumps(value)
+        @staticmethod
+        def deserialize_value(result):
+            return pickle.loads(result.value)
+
+    class Elsewhere(BaseXCom):
+        @staticmethod
+        def serialize_value(value, *, key=None, task_id=None, **rest):
+            Variable.set(f"{task_id}/{key}", str(value))
+            return BaseXCom.serialize_value(f"{task_id}/{key}")
+        @staticmethod
+        def deserialize_value(result):
+            return complex(Variable.get(BaseXCom.deserialize_value(result)))
+        @staticmethod
+        def purge(xcom, session):
+            Variable.set(BaseXCom.deserialize_value(xcom), "purged")
+
+    class Careless(BaseXCom):
+        @staticmethod
+        def serialize_value(value, **rest):
+            return value
+"""
+
+
+def use_backend(binary, name, dialect=2):
+    binary.conf["core"] = {"xcom_backend": f"backends.{name}"}
+    binary.write(BACKENDS, "backends.py")
+    body = """
+        task(lambda x: Variable.set("got", repr(x)), task_id="t")(task(lambda: 2j, task_id="up")())
+        task(lambda ti=None: (ti.xcom_push("k", 1), ti.clear_xcom_data()) and None, task_id="clears")()
+    """
+    binary.write(in_dag(body, dialect=dialect))
+
+
+@pytest.mark.parametrize(("backend", "dialect"), [("Early", 2), ("Elsewhere", 2), ("Elsewhere", 3)])
+def test_a_backend_carries_what_json_cannot(binary, backend, dialect):
+    use_backend(binary, backend, dialect)
+    assert binary.run("up").value
+    binary.run()
+    assert binary.variables["got"] == "2j"
+
+
+def test_a_backend_purges_what_a_task_deletes(binary):
+    use_backend(binary, "Elsewhere")
+    binary.answers |= {"xcom.delete": lambda args: None, "xcom.get": lambda args: binary.xcoms}
+    binary.run("clears")
+    assert binary.variables == {"clears/k": "purged"}
+
+
+@pytest.mark.parametrize(
+    ("backend", "cause"),
+    [("Careless", "must return JSON values or bytes"), ("Absent", "does not import"), ("Variable", "a subclass of")],
+)
+def test_a_bad_backend_fails_the_task(binary, backend, cause):
+    use_backend(binary, backend)
+    assert cause in binary.run("up").error
+
+
+def test_an_unknown_user_fails_the_task_for_good(binary):
+    binary.conf["core"] = {"default_impersonation": "no-such-user"}
+    binary.write(in_dag("task(os.getuid, task_id='t')()"))
+    attempt = binary.run()
+    assert "default_impersonation is 'no-such-user'" in attempt.error and attempt.result["no_retry"]
+
+
+def test_only_root_switches_users(binary):
+    binary.write(in_dag("task(lambda: [os.getuid(), os.environ['USER']], task_id='t', run_as_user='nobody')()"))
+    attempt = binary.run()
+    if os.geteuid() == 0:
+        assert attempt.value == [pwd.getpwnam("nobody").pw_uid, "nobody"]
+    else:
+        assert "only root can switch users" in attempt.error
+
+
+def test_uses_of_the_database_are_found_in_the_file_and_its_helpers(binary):
+    helper = """
+        from airflow import settings
+        from airflow.models import DagModel
+        from airflow.operators.subdag import SubDagOperator as Sub
+        from airflow.utils.session import provide_session
+
+        @provide_session
+        def hands_on(model: DagModel, session=None):
+            return queries(session=session)
+
+        @provide_session
+        def queries(session=None):
+            return session.query(DagModel).all()
+
+        def other(session):
+            session.get("not Airflow's")
+            return Sub(task_id="sub"), settings.Session()
+    """
+    helper = binary.write(helper, "helper.py")
+    body = """
+        import helper
+        from airflow.utils.session import create_session
+        def clean():
+            with create_session() as db:
+                db.commit()
+    """
+    warnings = binary.describe(in_dag(body))["warnings"]
+    assert {(w["file"], w["line"], w["message"].split(": ")[1].split()[0]) for w in warnings} == {
+        (str(binary.dags / "dag.py"), FIRST_LINE + 4, "Session"),
+        (helper, 12, "Session"),
+        (helper, 16, "SubDagOperator"),
+    }
