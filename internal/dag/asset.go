@@ -1,6 +1,7 @@
 package dag
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -40,6 +41,29 @@ type Condition struct {
 	All   []Condition `json:"all,omitzero"`
 	Any   []Condition `json:"any,omitzero"`
 }
+
+// Assets yields every asset in the condition.
+func (c Condition) Assets(yield func(Asset) bool) {
+	for pending := []Condition{c}; len(pending) > 0; {
+		c, pending = pending[0], slices.Concat(pending[1:], pending[0].All, pending[0].Any)
+		if c.Asset != (Asset{}) && !yield(c.Asset) {
+			return
+		}
+	}
+}
+
+// Holds reports whether updates of these assets meet the condition.
+func (c Condition) Holds(updated []Asset) bool {
+	switch {
+	case len(c.All) > 0:
+		return !slices.ContainsFunc(c.All, func(part Condition) bool { return !part.Holds(updated) })
+	case len(c.Any) > 0:
+		return slices.ContainsFunc(c.Any, func(part Condition) bool { return part.Holds(updated) })
+	}
+	return slices.Contains(updated, c.Asset)
+}
+
+func (a Asset) String() string { return cmp.Or(a.Alias, a.Name, a.URI) }
 
 // Updates are the assets of a DAG's condition that have had events since a time.
 type Updates struct {

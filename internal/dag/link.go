@@ -22,7 +22,7 @@ func (d *DAG) Link() error {
 			return Problemf(d.Place(t), "task %q has the unknown trigger rule %q", t.ID, t.Rule)
 		}
 		d.byID[t.ID] = t
-		t.Parents, t.Children = nil, nil
+		t.Parents, t.Children, t.Setups, t.Dependants = nil, nil, nil, nil
 	}
 	for _, t := range d.Tasks {
 		for _, id := range t.Downstream {
@@ -42,6 +42,20 @@ func (d *DAG) Link() error {
 		return Problemf(d.Place(cycle[0]), "DAG %q has a cycle: %s; remove one of these dependencies",
 			d.ID, strings.Join(ids, " >> "))
 	}
+	for _, t := range d.Tasks {
+		if t.Expand == nil {
+			continue
+		}
+		for id := range t.Expand.Sources {
+			source := d.byID[id]
+			if source == nil {
+				return Problemf(d.Place(t), "task %q maps over %q, which is not in DAG %q", t.ID, id, d.ID)
+			}
+			source.Dependants = append(source.Dependants, t)
+		}
+	}
+	d.linkSetups()
+	d.markLeaves()
 	d.weigh()
 	return nil
 }

@@ -63,8 +63,12 @@ type Task struct {
 	Parents  []*Task `json:"-"`
 	Children []*Task `json:"-"`
 	// Setups must have succeeded for the task to run, though they are not its parents.
-	Setups   []*Task `json:"-"`
-	Priority int     `json:"-"` // PriorityWeight with the weight rule applied
+	Setups []*Task `json:"-"`
+	// Dependants have the task among their Setups, or map over its result.
+	Dependants []*Task `json:"-"`
+	// Leaf is true if the task's state decides the run's.
+	Leaf     bool `json:"-"`
+	Priority int  `json:"-"` // PriorityWeight with the weight rule applied
 }
 
 // Covers reports whether the task has an instance in a run of that logical date.
@@ -73,16 +77,6 @@ func (t *Task) Covers(logical time.Time) bool {
 		return true
 	}
 	return !logical.Before(t.StartDate) && (t.EndDate.IsZero() || !logical.After(t.EndDate))
-}
-
-// Size is a number of instances, worked out from the lengths of other tasks' results. One field is set.
-type Size struct {
-	Count   *int   `json:"count,omitzero"`
-	Task    string `json:"task,omitzero"` // the length of its result; see [Result.Length]
-	Product []Size `json:"product,omitzero"`
-	Sum     []Size `json:"sum,omitzero"`
-	Min     []Size `json:"min,omitzero"`
-	Max     []Size `json:"max,omitzero"`
 }
 
 // TriggerRule says which states of its parents let a task run.

@@ -17,6 +17,7 @@ type Wait struct {
 	Resume json.RawMessage `json:"resume,omitzero"`
 
 	// Set by the planner: how often the try has been rescheduled, and what ended a deferral.
+	Token       Token   `json:"token,omitzero"` // of the Trigger
 	Reschedules int     `json:"reschedules,omitzero"`
 	Wakeup      *Wakeup `json:"wakeup,omitzero"`
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -26,6 +27,8 @@ type Claimed struct {
 	// Instance and Run are nil for a callback: their records are in the store.
 	Instance *dag.Instance
 	Run      *dag.Run
+	// Lengths are those of the tasks that a mapped instance's task maps over.
+	Lengths map[string]int
 }
 
 // Claim starts an attempt, at most once. No user code of the task may run until this is committed.
@@ -37,6 +40,9 @@ func (p *Planner) Claim(token dag.Token, group dag.ProcessGroup) (Claimed, error
 	a.Group = group
 	p.begin(a)
 	claimed := Claimed{Attempt: a.Attempt, Schedule: p.workflows[a.Key.DagID].def.Schedule}
+	if in := a.instance; in != nil && in.task.Expand != nil {
+		claimed.Lengths = p.expansion(in.node).lengths
+	}
 	if a.Callback == dag.NoState {
 		instance, run := a.instance.Instance, a.instance.run.Run
 		claimed.Instance, claimed.Run = &instance, &run
@@ -49,7 +55,9 @@ func (p *Planner) begin(a *attempt) {
 	p.changedAttempts.add(a)
 	if in := a.instance; a.Callback == dag.NoState {
 		p.setState(in, dag.Running)
-		in.Try, in.StartedAt, in.EndedAt, in.Error = a.Try, p.now, time.Time{}, ""
+		if in.Wait == nil {
+			in.Try, in.StartedAt, in.EndedAt, in.Error = a.Try, p.now, time.Time{}, ""
+		}
 	}
 }
 
@@ -76,13 +84,18 @@ func (p *Planner) Finish(token dag.Token, result dag.Result) (dag.TaskState, err
 	}
 	in := a.instance
 	for _, id := range result.Skip {
-		if other := in.run.byTask[id]; other != nil && !other.State.Finished() && other.State != dag.Running {
-			p.overrule(other, dag.Skipped)
-		}
+		p.skip(in, in.run.byTask[id])
 	}
-	if result.State == dag.Success || result.State == dag.Skipped {
-		p.setState(in, result.State)
-	} else {
+	in.Length, in.Label = result.Length, cmp.Or(result.Label, in.Label)
+	switch {
+	case result.State == dag.Success:
+		p.publish(in, result.Events)
+		p.setState(in, dag.Success)
+	case result.State == dag.Skipped:
+		p.setState(in, dag.Skipped)
+	case result.Wait != nil && (result.State == dag.Deferred || result.State == dag.UpForReschedule):
+		p.beginWait(in, result.State, *result.Wait)
+	default:
 		p.fail(in, result.Error.Message, !result.NoRetry)
 	}
 	a.reported, a.Outcome, a.Error = true, in.State, in.Error
@@ -90,6 +103,26 @@ func (p *Planner) Finish(token dag.Token, result dag.Result) (dag.TaskState, err
 	p.release(a.claims)
 	a.claims = nil
 	return a.Outcome, nil
+}
+
+// skip skips what has not started of a task. Within a mapped group, that is only the branch's own index.
+func (p *Planner) skip(branch *instance, n *node) {
+	if n == nil {
+		return
+	}
+	targets := n.instances
+	if siblings(branch.task, n.task) {
+		targets = func(yield func(*instance) bool) {
+			if in := n.at(branch.MapIndex); in != nil {
+				yield(in)
+			}
+		}
+	}
+	for in := range targets {
+		if !in.State.Finished() && in.State != dag.Running {
+			p.overrule(in, dag.Skipped)
+		}
+	}
 }
 
 // Exit notes that an attempt's processes are gone, or never came to be.
@@ -107,7 +140,9 @@ func (p *Planner) Exit(token dag.Token, exit dag.Exit) {
 	in := a.instance
 	if in.Token == token {
 		if exit.Planned {
-			in.Try = a.Try - 1
+			if in.Wait == nil {
+				in.Try = a.Try - 1
+			}
 			p.setState(in, dag.Scheduled)
 		} else {
 			if a.StartedAt.IsZero() {

@@ -83,7 +83,7 @@ func (p *Planner) offer(in *instance, claims []claim) {
 		c.gate.used += c.slots
 	}
 	a := &attempt{
-		Attempt:  dag.Attempt{Token: p.options.NewToken(), Key: in.InstanceKey, Try: in.Try + 1},
+		Attempt:  dag.Attempt{Token: p.options.NewToken(), Key: in.InstanceKey, Try: in.nextTry()},
 		instance: in, claims: claims,
 	}
 	p.attempts[a.Token] = a
@@ -96,10 +96,17 @@ func (p *Planner) offer(in *instance, claims []claim) {
 	})
 }
 
+func (in *instance) nextTry() int {
+	if in.Wait != nil {
+		return in.Try // it goes on
+	}
+	return in.Try + 1
+}
+
 // recallQueued takes back a DAG's offers that no worker has claimed.
 func (p *Planner) recallQueued(w *workflow) {
 	for _, r := range w.sortedRuns() {
-		for _, in := range r.instances {
+		for in := range r.instances {
 			if in.State == dag.Queued {
 				p.overrule(in, dag.Scheduled)
 			}

@@ -12,21 +12,23 @@ import (
 // fail ends a running try badly.
 func (p *Planner) fail(in *instance, cause string, mayRetry bool) {
 	in.Error = cause
-	if mayRetry && in.Try <= in.task.Retries {
+	if mayRetry && in.Try-in.TriesBefore <= in.task.Retries {
 		p.setState(in, dag.UpForRetry)
 		in.EndedAt, in.RetryAt = p.now, p.now.Add(p.retryDelay(in))
 		p.instancesToCheck.add(in)
 		return
 	}
 	p.setState(in, dag.Failed)
-	if in.run.workflow.def.FailFast {
-		p.failFast(in)
-	}
+	p.failFast(in)
 }
 
 func (p *Planner) failFast(cause *instance) {
-	for _, in := range cause.run.instances {
+	if !cause.run.workflow.def.FailFast || !cause.task.Counts() {
+		return
+	}
+	for in := range cause.run.instances {
 		switch {
+		case in.task.Teardown:
 		case in.State == dag.Running:
 			in.Error = fmt.Sprintf("stopped because %s failed and the DAG has fail_fast", cause.TaskID)
 			in.attempt.Error = in.Error

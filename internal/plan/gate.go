@@ -9,7 +9,7 @@ import (
 	"github.com/baram-project/baram/internal/dag"
 )
 
-// gate is a limit on tasks at once: a pool, max_active_tasks or max_active_tis_per_dag.
+// gate is a limit on tasks at once: a pool, max_active_tasks, or a limit on one task's instances.
 //
 // An instance that does not fit waits behind the gate and costs nothing there.
 // When room opens, the gate sends its best instance back to the ready queue,
@@ -17,6 +17,9 @@ import (
 // up another, and no release looks at more instances than it can move.
 type gate struct {
 	limit, used int
+	// deferred is the slots of a pool's deferred tasks, which count if the pool says so.
+	deferred        int
+	includeDeferred bool
 	// behind is by the slots that an instance needs, so that a large one does not hide the small.
 	behind map[int]*queue[*instance]
 }
@@ -28,7 +31,14 @@ type claim struct {
 	kind  ReasonKind
 }
 
-func (c claim) fits() bool { return c.slots <= c.gate.limit-c.gate.used }
+func (c claim) fits() bool { return c.slots <= c.gate.room() }
+
+func (g *gate) room() int {
+	if g.includeDeferred {
+		return g.limit - g.used - g.deferred
+	}
+	return g.limit - g.used
+}
 
 type pool struct {
 	gate
@@ -45,7 +55,7 @@ func (p *Planner) pool(name string) *pool {
 // SetPool creates or resizes a pool.
 func (p *Planner) SetPool(spec dag.Pool) {
 	pool := p.pool(spec.Name)
-	pool.exists, pool.limit = true, spec.Slots
+	pool.exists, pool.limit, pool.includeDeferred = true, spec.Slots, spec.IncludeDeferred
 	if spec.Slots == dag.UnlimitedSlots {
 		pool.limit = math.MaxInt
 	}
@@ -73,10 +83,15 @@ func (p *Planner) claims(in *instance) []claim {
 		w.perTask[t.ID] = &gate{}
 	}
 	same := w.perTask[t.ID]
-	if same.limit = math.MaxInt; t.MaxActive != nil {
-		same.limit = *t.MaxActive
+	same.limit, in.active.limit = limitOf(t.MaxActive), limitOf(t.MaxActivePerRun)
+	return append(claims, claim{same, 1, MaxActiveInstances}, claim{&in.active, 1, MaxActivePerRun})
+}
+
+func limitOf(optional *int) int {
+	if optional == nil {
+		return math.MaxInt
 	}
-	return append(claims, claim{same, 1, MaxActiveInstances})
+	return *optional
 }
 
 func (p *Planner) release(claims []claim) {
@@ -102,7 +117,7 @@ func (p *Planner) admitNext(g *gate) {
 	for _, slots := range slices.Sorted(maps.Keys(g.behind)) {
 		if e := g.behind[slots].first(); e == nil {
 			delete(g.behind, slots)
-		} else if slots <= g.limit-g.used && (best == nil || goesFirst(e.value, best)) {
+		} else if slots <= g.room() && (best == nil || goesFirst(e.value, best)) {
 			best = e.value
 		}
 	}

@@ -6,63 +6,39 @@ import (
 	"github.com/baram-project/baram/internal/dag"
 )
 
-// instance is a task in an unfinished run.
+// instance is a task instance of an unfinished run.
 type instance struct {
 	dag.Instance
-	run     *run
-	task    *dag.Task
-	parents tally
+	*node
 
 	attempt   *attempt // the try whose process is alive, whatever the state
 	callbacks int      // callback attempts that are owed or alive
 
-	retryTimer entry[timer]
-	readyAt    time.Time
-	arrival    int
-	place      entry[*instance] // in the ready queue or behind a gate
-	sentBy     *gate            // the gate that let it back into the ready queue
-}
-
-func (r *run) addInstance(record dag.Instance) *instance {
-	in := &instance{Instance: record, run: r, task: &dag.Task{ID: record.TaskID}}
-	in.place.value = in
-	r.instances = append(r.instances, in)
-	r.byTask[in.TaskID] = in
-	in.count(1)
-	return in
-}
-
-// count adds the instance to the counters that its state belongs in, or takes it out.
-func (in *instance) count(by int) {
-	if !in.State.Finished() {
-		in.run.unfinished += by
-		if in.State != dag.NoState {
-			in.run.moving += by
-		}
-	}
-	if in.State == dag.Scheduled {
-		in.run.workflow.scheduled += by
-	}
-	for _, t := range in.task.Children {
-		if child := in.run.byTask[t.ID]; child != nil {
-			child.parents.count(in.State, by)
-		}
-	}
+	timer   entry[timer] // for a retry or a wait
+	readyAt time.Time
+	arrival int
+	place   entry[*instance] // in the ready queue or behind a gate
+	sentBy  *gate            // the gate that let it back into the ready queue
 }
 
 // setState is the only way that an instance changes state.
 func (p *Planner) setState(in *instance, state dag.TaskState) {
 	p.unqueue(in)
-	in.retryTimer.leave()
-	in.count(-1)
+	p.stopWaiting(in)
+	wasDeferred := in.State == dag.Deferred
+	p.count(in, -1)
 	in.State = state
-	in.count(1)
+	p.count(in, 1)
+	if wasDeferred {
+		p.admitNext(&p.pool(in.task.Pool).gate)
+	}
 	if state != dag.Queued && state != dag.Running {
 		in.Token = ""
 	}
-	if state != dag.UpForRetry {
-		in.RetryAt = time.Time{}
+	if state == dag.NoState || state == dag.UpForRetry || state.Finished() {
+		in.Wait = nil
 	}
+	in.RetryAt = time.Time{}
 	p.changedInstances.add(in)
 	if !state.Finished() {
 		return
@@ -71,12 +47,7 @@ func (p *Planner) setState(in *instance, state dag.TaskState) {
 	if in.EndedAt = p.now; in.StartedAt.IsZero() {
 		in.StartedAt = p.now
 	}
-	for _, t := range in.task.Children {
-		if child := in.run.byTask[t.ID]; child != nil && child.State == dag.NoState {
-			p.instancesToCheck.add(child)
-		}
-	}
-	p.wakeFollowers(in)
+	p.wakeBelow(in)
 	p.runsToCheck.add(in.run)
 }
 
@@ -89,22 +60,30 @@ func (p *Planner) overrule(in *instance, state dag.TaskState) {
 	p.setState(in, state)
 }
 
+// toExpand is what [Planner.judge] returns for a mapped task whose time has come. No instance has this state.
+const toExpand dag.TaskState = "expand"
+
 // checkInstance moves an instance on as far as it can go without capacity.
 func (p *Planner) checkInstance(in *instance) {
-	if in.State != dag.NoState && in.State != dag.UpForRetry && in.State != dag.Scheduled {
+	if in.State.Finished() || in.Token != "" {
 		return
+	}
+	if in.isWaiting() {
+		p.checkWait(in)
 	}
 	state, reason := p.judge(in)
 	switch {
 	case reason.Kind == RetryDelay:
-		setTimer(p.runTimers, &in.retryTimer, reason.Until, func() { p.instancesToCheck.add(in) })
+		setTimer(p.runTimers, &in.timer, reason.Until, func() { p.instancesToCheck.add(in) })
 	case reason.Kind == PastUnknown:
 		p.askPast(in.run)
 	case reason.Kind != "":
-	case state != dag.Scheduled:
-		p.setState(in, state)
-	default:
+	case state == toExpand:
+		p.expand(in)
+	case state == dag.Scheduled:
 		p.enqueue(in)
+	default:
+		p.setState(in, state)
 	}
 }
 
@@ -112,30 +91,21 @@ func (p *Planner) checkInstance(in *instance) {
 // next, or else the reason that it stays.
 func (p *Planner) judge(in *instance) (dag.TaskState, Reason) {
 	r := in.run
-	if r.State == dag.RunQueued {
+	switch held := p.held(r.workflow); {
+	case r.State == dag.RunQueued:
 		return dag.NoState, p.whyRunWaits(r)
-	}
-	if r.State.Finished() {
+	case r.State.Finished():
 		return dag.NoState, Reason{Kind: RunEnded}
-	}
-	if reason := p.held(r.workflow); reason.Kind != "" {
-		return dag.NoState, reason
-	}
-	if r.workflow.def.Task(in.TaskID) == nil {
+	case held.Kind != "":
+		return dag.NoState, held
+	case r.workflow.def.Task(in.TaskID) == nil:
 		return dag.Removed, Reason{}
+	case in.isWaiting():
+		return dag.NoState, in.whyItWaits()
 	}
-
-	if in.State == dag.NoState {
-		// The rule goes first: a task that cannot run need not wait for its past.
-		switch state := decide(in.task.Rule, in.parents); state {
-		case dag.NoState:
-			return dag.NoState, in.waitingForParents()
-		case dag.Skipped, dag.UpstreamFailed:
-			return state, Reason{}
-		default:
-		}
-		if reason := in.whyPastHolds(); reason.Kind != "" {
-			return dag.NoState, reason
+	if in.State == dag.NoState || in.task.Expand != nil && in.MapIndex == dag.Unmapped {
+		if state, reason := p.judgeFresh(in); state != dag.Scheduled {
+			return state, reason
 		}
 	}
 	switch {
@@ -149,14 +119,30 @@ func (p *Planner) judge(in *instance) (dag.TaskState, Reason) {
 	return dag.Scheduled, Reason{}
 }
 
+// judgeFresh applies what a task must pass once: its rule, its expansion and its past.
+// The rule goes before the past, since a task that cannot run need not wait.
+func (p *Planner) judgeFresh(in *instance) (dag.TaskState, Reason) {
+	if !in.needsExpanding() || !p.expandsEarly(in.node) {
+		if state, reason := in.judgeUpstream(); state != dag.Scheduled {
+			return state, reason
+		}
+	}
+	if in.needsExpanding() {
+		if source := p.expansion(in.node).waitsFor; source != "" {
+			return dag.NoState, Reason{Kind: MapInput, Task: source}
+		}
+		return toExpand, Reason{}
+	}
+	if reason := in.whyPastHolds(); reason.Kind != "" {
+		return dag.NoState, reason
+	}
+	return dag.Scheduled, Reason{}
+}
+
 // whyRunWaits is [Planner.whyQueued], for a run that may be about to start.
 func (p *Planner) whyRunWaits(r *run) Reason {
 	if reason := p.whyQueued(r); reason.Kind != "" {
 		return reason
 	}
 	return Reason{Kind: MaxActiveRuns, Limit: r.workflow.def.MaxActiveRuns}
-}
-
-func (in *instance) waitingForParents() Reason {
-	return Reason{Kind: Upstream, Rule: in.task.Rule, Count: in.parents.all - in.parents.done()}
 }

@@ -20,8 +20,9 @@ type PastQuestion struct {
 // Past answers a [PastQuestion].
 type Past struct {
 	// Run is nil if there is no earlier run.
-	Run    *dag.Run
-	States map[string]dag.TaskState
+	Run *dag.Run
+	// States are those that each task's instances have in Run.
+	States map[string][]dag.TaskState
 	// Older names those of the question's tasks that Run lacks and an earlier run has.
 	Older []string
 }
@@ -91,12 +92,12 @@ func (r *run) forgetPast() {
 	r.past = nil
 }
 
-// wakeFollowers checks the instances of later runs that may have waited for this one.
-func (p *Planner) wakeFollowers(finished *instance) {
+// wakeFollowers checks the instances of later runs that may have waited for this task.
+func (p *Planner) wakeFollowers(finished *node) {
 	for _, r := range finished.run.followers {
 		wake := func(t *dag.Task) {
-			if in := r.byTask[t.ID]; in != nil && in.task.DependsOnPast {
-				p.instancesToCheck.add(in)
+			if n := r.byTask[t.ID]; n != nil && n.task.DependsOnPast {
+				p.recheckNode(n)
 			}
 		}
 		wake(finished.task)
@@ -107,9 +108,7 @@ func (p *Planner) wakeFollowers(finished *instance) {
 }
 
 func (r *run) waitsForPast() bool {
-	return slices.ContainsFunc(r.instances, func(in *instance) bool {
-		return !in.State.Finished() && in.task.DependsOnPast
-	})
+	return slices.ContainsFunc(r.nodes, func(n *node) bool { return n.task.DependsOnPast && n.states.done() < n.states.all })
 }
 
 // whyPastHolds applies depends_on_past and wait_for_downstream.
@@ -143,13 +142,30 @@ func (in *instance) whyPastHolds() Reason {
 	return Reason{}
 }
 
-func (p *past) state(taskID string) (state dag.TaskState, present bool) {
+// state speaks for all of a mapped task's instances: it has passed only if they all have.
+func (p *past) state(taskID string) (_ dag.TaskState, present bool) {
 	if p.live == nil {
-		state, present = p.States[taskID]
-	} else if in := p.live.byTask[taskID]; in != nil {
-		state, present = in.State, true
+		states := p.States[taskID]
+		for _, state := range states {
+			if !passed(state) && state != dag.Removed {
+				return state, true
+			}
+		}
+		return dag.Success, slices.ContainsFunc(states, passed)
 	}
-	return state, present
+	switch n := p.live.byTask[taskID]; {
+	case n == nil || n.states.all == 0:
+		return dag.NoState, false
+	case len(n.mapped) == 0:
+		return n.plain.State, true
+	case n.states.failed > 0:
+		return dag.Failed, true
+	case n.states.upstreamFailed > 0:
+		return dag.UpstreamFailed, true
+	case n.states.done() < n.states.all:
+		return dag.Running, true
+	}
+	return dag.Success, true
 }
 
 func passed(state dag.TaskState) bool { return state == dag.Success || state == dag.Skipped }

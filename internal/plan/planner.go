@@ -24,6 +24,7 @@ type Options struct {
 	// Parallelism limits the task processes alive at once, and likewise the callback processes.
 	Parallelism   int
 	MaxRetryDelay time.Duration
+	MaxMapLength  int
 	NewToken      func() dag.Token
 	// Window, if set, replaces the schedule's own choice of runs.
 	Window *Window
@@ -51,12 +52,21 @@ const (
 type Plan struct {
 	Changes
 
-	Starts []Start
-	Stops  []dag.Token
+	Starts  []Start
+	Listens []Listen
+	Stops   []dag.Token // of attempts and of triggers
+	// Consultations are answered with [Planner.Advise], however long that takes.
+	Consultations []Consultation
 
 	// Answer these from records that include Changes, then plan again.
-	PastQuestions []PastQuestion
-	DateQuestions []DateQuestion
+	PastQuestions  []PastQuestion
+	DateQuestions  []DateQuestion
+	WatchQuestions []WatchQuestion
+}
+
+// Asks reports whether the plan has questions to answer before the next.
+func (p *Plan) Asks() bool {
+	return len(p.PastQuestions)+len(p.DateQuestions)+len(p.WatchQuestions) > 0
 }
 
 // Changes are records to write, each replacing the one with its key.
@@ -65,6 +75,9 @@ type Changes struct {
 	Runs      []dag.Run
 	Instances []dag.Instance
 	Attempts  []dag.Attempt
+	Events    []dag.AssetEvent
+	// Deleted are stand-ins that their tasks' expansion has replaced. Delete them first.
+	Deleted []dag.InstanceKey
 
 	// AutoPaused names those of Statuses that too many failed runs have just paused.
 	AutoPaused []string
@@ -76,11 +89,15 @@ type Planner struct {
 	mode    Mode
 	now     time.Time
 
-	lastTrigger time.Time
+	lastTick time.Time
 
-	workflows map[string]*workflow
-	pools     map[string]*pool
-	attempts  map[dag.Token]*attempt
+	workflows  map[string]*workflow
+	pools      map[string]*pool
+	attempts   map[dag.Token]*attempt
+	consumers  map[string]*workflow // the DAGs that are scheduled on assets
+	listening  map[dag.Token]*instance
+	watching   map[string][]*instance // by the DAG that they watch
+	consulting int
 
 	ready       *queue[*instance] // scheduled, and not known to be behind a gate
 	arrivals    int
@@ -94,6 +111,7 @@ type Planner struct {
 	workflowsToCheck set[*workflow]
 	runsToCheck      set[*run]
 	instancesToCheck set[*instance]
+	watchesToAsk     set[*instance]
 
 	changedWorkflows set[*workflow]
 	changedRuns      set[*run]
@@ -107,6 +125,15 @@ func (p *Planner) Advance(now time.Time) {
 	if now = now.UTC().Truncate(time.Microsecond); now.After(p.now) {
 		p.now = now
 	}
+}
+
+// tick returns the time, made later than any that it has returned before.
+func (p *Planner) tick() time.Time {
+	if !p.now.After(p.lastTick) {
+		p.now = p.lastTick.Add(time.Microsecond)
+	}
+	p.lastTick = p.now
+	return p.now
 }
 
 // Mode returns the current mode.
@@ -137,9 +164,18 @@ func (p *Planner) Plan() Plan {
 	}
 	for r := range p.changedRuns.drain {
 		plan.Runs = append(plan.Runs, r.Run)
+		p.noticeChange(r, "")
 	}
 	for in := range p.changedInstances.drain {
-		plan.Instances = append(plan.Instances, in.Instance)
+		if in.at(in.MapIndex) == in {
+			plan.Instances = append(plan.Instances, in.Instance)
+			p.noticeChange(in.run, in.TaskID)
+		}
+	}
+	for in := range p.watchesToAsk.drain {
+		if in.isWaiting() && in.Wait.Watch != nil {
+			plan.WatchQuestions = append(plan.WatchQuestions, WatchQuestion{in.InstanceKey, *in.Wait.Watch})
+		}
 	}
 	for a := range p.changedAttempts.drain {
 		plan.Attempts = append(plan.Attempts, a.Attempt)
@@ -168,4 +204,6 @@ func (p *Planner) settle() {
 func (p *Planner) Alive() int { return p.tasksAlive + p.calling }
 
 // Idle reports whether nothing more will happen, other than on a schedule or at someone's request.
-func (p *Planner) Idle() bool { return p.Alive() == 0 && p.runTimers.Len() == 0 }
+func (p *Planner) Idle() bool {
+	return p.Alive()+p.runTimers.Len()+len(p.listening)+p.consulting == 0
+}

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
@@ -22,6 +21,8 @@ type Reason struct {
 	Run   string        `json:"run_id,omitzero"`
 	Task  string        `json:"task_id,omitzero"`
 	State dag.TaskState `json:"state,omitzero"`
+	// Detail names the assets, the trigger or the DAG that is waited for, or a timetable's error.
+	Detail string `json:"detail,omitzero"`
 }
 
 // ReasonKind is a way of waiting.
@@ -34,23 +35,35 @@ const (
 	Drained            ReasonKind = "draining"
 	NothingScheduled   ReasonKind = "nothing_scheduled"
 	NotDue             ReasonKind = "not_due"
+	AssetsPending      ReasonKind = "assets"
+	Consulting         ReasonKind = "asking_timetable"
+	TimetableFailed    ReasonKind = "timetable_failed"
 	MaxActiveRuns      ReasonKind = "max_active_runs"
 	RunEnded           ReasonKind = "run_ended"
 	Upstream           ReasonKind = "upstream"
+	MapInput           ReasonKind = "map_input"
 	PastUnknown        ReasonKind = "past_unknown"
 	PastMissing        ReasonKind = "past_missing"
 	DependsOnPast      ReasonKind = "depends_on_past"
 	WaitForDownstream  ReasonKind = "wait_for_downstream"
 	RetryDelay         ReasonKind = "retry_delay"
+	Rescheduled        ReasonKind = "rescheduled"
+	DeferredToTime     ReasonKind = "deferred_to_time"
+	DeferredToTrigger  ReasonKind = "deferred_to_trigger"
+	DeferredToDAG      ReasonKind = "deferred_to_dag"
 	PreviousTry        ReasonKind = "previous_try"
 	PoolMissing        ReasonKind = "pool_missing"
 	PoolTooSmall       ReasonKind = "pool_too_small"
 	PoolFull           ReasonKind = "pool_full"
 	MaxActiveTasks     ReasonKind = "max_active_tasks"
 	MaxActiveInstances ReasonKind = "max_active_tis_per_dag"
+	MaxActivePerRun    ReasonKind = "max_active_tis_per_dagrun"
 	Parallelism        ReasonKind = "parallelism"
 	Starting           ReasonKind = "starting"
 )
+
+// Follows reports whether the reason is another task of the same run, whose own reason is nearer the cause.
+func (r Reason) Follows() bool { return r.Kind == Upstream || r.Kind == MapInput }
 
 func (r Reason) String() string {
 	state := cmp.Or(string(r.State), "not started")
@@ -65,6 +78,22 @@ func (r Reason) String() string {
 		return "the schedule has no further run"
 	case NotDue:
 		return "not due until " + r.Until.Format(time.RFC3339)
+	case AssetsPending:
+		return "not yet updated: " + r.Detail
+	case Consulting:
+		return "asking the DAG's timetable"
+	case TimetableFailed:
+		return "the DAG's timetable failed: " + r.Detail
+	case MapInput:
+		return fmt.Sprintf("maps over the result of %s, which has not finished", r.Task)
+	case Rescheduled:
+		return "pokes again at " + r.Until.Format(time.RFC3339)
+	case DeferredToTime:
+		return "deferred until " + r.Until.Format(time.RFC3339)
+	case DeferredToTrigger:
+		return "deferred to the trigger " + r.Detail
+	case DeferredToDAG:
+		return "deferred until DAG " + r.Detail + " gets there"
 	case RunEnded:
 		return "the run has ended"
 	case Upstream:
@@ -85,7 +114,7 @@ func (r Reason) String() string {
 		return fmt.Sprintf("needs pool_slots=%d, but pool %q has %d in all", r.Count, r.Pool, r.Limit)
 	case PoolFull:
 		return fmt.Sprintf("pool %q is full", r.Pool)
-	case MaxActiveRuns, MaxActiveTasks, MaxActiveInstances, Parallelism:
+	case MaxActiveRuns, MaxActiveTasks, MaxActiveInstances, MaxActivePerRun, Parallelism:
 		return fmt.Sprintf("%s=%d is taken", r.Kind, r.Limit)
 	case Starting:
 		return "a worker is loading the DAG file"
@@ -119,15 +148,16 @@ func (p *Planner) WhyRun(key dag.RunKey) (taskID string, reason Reason) {
 	if r.State == dag.RunQueued {
 		return "", p.whyRunWaits(r)
 	}
-	if slices.ContainsFunc(r.instances, func(in *instance) bool { return in.Token != "" }) {
-		return "", Reason{}
+	for in := range r.instances {
+		if in.Token != "" {
+			return "", Reason{}
+		}
 	}
 	if reason := p.held(w); reason.Kind != "" {
 		return "", reason
 	}
-	for _, in := range r.instances {
-		// A task that waits for its parents is never the cause.
-		if reason := p.Why(in.InstanceKey); reason.Kind != "" && reason.Kind != Upstream {
+	for in := range r.instances {
+		if reason := p.Why(in.InstanceKey); reason.Kind != "" && !reason.Follows() {
 			return in.TaskID, reason
 		}
 	}
@@ -136,8 +166,12 @@ func (p *Planner) WhyRun(key dag.RunKey) (taskID string, reason Reason) {
 
 // WhyDAG returns what a DAG's next scheduled run waits for.
 func (p *Planner) WhyDAG(dagID string) Reason {
-	if w := p.workflows[dagID]; w != nil {
-		return p.whyNoRun(w)
+	w := p.workflows[dagID]
+	if w == nil {
+		return Reason{Kind: NotLoaded}
 	}
-	return Reason{Kind: NotLoaded}
+	if reason := p.whyNoRun(w); reason.Kind != NothingScheduled || w.def.Assets == nil {
+		return reason
+	}
+	return p.whyNoAssetRun(w)
 }

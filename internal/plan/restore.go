@@ -14,7 +14,7 @@ type Snapshot struct {
 	Statuses    []Status
 	Definitions map[string]Definition // by DAG id
 	Runs        []dag.Run             // unfinished
-	Instances   []dag.Instance        // of Runs
+	Instances   []dag.Instance        // of Runs, by task and map index
 	Attempts    []dag.Attempt         // not ended
 }
 
@@ -26,6 +26,7 @@ func Restore(snapshot Snapshot, options Options, mode Mode, now time.Time) (*Pla
 	p := &Planner{
 		options: options, mode: mode,
 		workflows: map[string]*workflow{}, pools: map[string]*pool{}, attempts: map[dag.Token]*attempt{},
+		consumers: map[string]*workflow{}, listening: map[dag.Token]*instance{}, watching: map[string][]*instance{},
 		ready: &queue[*instance]{before: goesFirst}, runTimers: newTimers(), clockTimers: newTimers(),
 	}
 	p.Advance(now)
@@ -39,7 +40,7 @@ func Restore(snapshot Snapshot, options Options, mode Mode, now time.Time) (*Pla
 		p.workflows[record.DagID].addRun(record)
 	}
 	for _, record := range snapshot.Instances {
-		in := p.workflows[record.DagID].runs[record.RunID].addInstance(record)
+		in := p.addInstance(p.workflows[record.DagID].runs[record.RunID], record)
 		if in.State == dag.Queued {
 			p.setState(in, dag.Scheduled)
 		}
@@ -71,8 +72,8 @@ func (p *Planner) restoreAttempt(record dag.Attempt) {
 	in := p.find(record.Key)
 	if in == nil {
 		// Its run finished while it was running callbacks, or being stopped.
-		finished := &run{Run: dag.Run{State: dag.RunFailed}, workflow: p.workflows[record.Key.DagID], byTask: map[string]*instance{}}
-		in = finished.addInstance(dag.Instance{InstanceKey: record.Key, State: dag.Failed})
+		finished := &run{Run: dag.Run{State: dag.RunFailed}, workflow: p.workflows[record.Key.DagID], byTask: map[string]*node{}}
+		in = p.addInstance(finished, dag.Instance{InstanceKey: record.Key, State: dag.Failed})
 	}
 	a := &attempt{Attempt: record, instance: in, reported: record.Outcome != dag.NoState}
 	if in.Token == a.Token {
@@ -89,7 +90,7 @@ func (p *Planner) restoreAttempt(record dag.Attempt) {
 
 func (p *Planner) find(key dag.InstanceKey) *instance {
 	if w := p.workflows[key.DagID]; w != nil && w.runs[key.RunID] != nil {
-		return w.runs[key.RunID].byTask[key.TaskID]
+		return w.runs[key.RunID].byTask[key.TaskID].at(key.MapIndex)
 	}
 	return nil
 }

@@ -13,8 +13,8 @@ type run struct {
 	dag.Run
 	workflow *workflow
 
-	instances  []*instance
-	byTask     map[string]*instance
+	nodes      []*node
+	byTask     map[string]*node
 	unfinished int
 	moving     int // instances that will change state without another's help
 
@@ -42,15 +42,19 @@ func (p *Planner) createRun(w *workflow, record dag.Run) *run {
 }
 
 func (w *workflow) addRun(record dag.Run) *run {
-	r := &run{Run: record, workflow: w, byTask: map[string]*instance{}}
+	r := &run{Run: record, workflow: w, byTask: map[string]*node{}}
 	w.runs[r.RunID] = r
 	if r.State == dag.RunRunning {
 		w.running++
 	} else {
-		at, _ := slices.BinarySearchFunc(w.waiting, r, compareRuns)
-		w.waiting = slices.Insert(w.waiting, at, r)
+		w.await(r)
 	}
 	return r
+}
+
+func (w *workflow) await(r *run) {
+	at, _ := slices.BinarySearchFunc(w.waiting, r, compareRuns)
+	w.waiting = slices.Insert(w.waiting, at, r)
 }
 
 // bind makes a run follow its DAG's current definition.
@@ -61,34 +65,38 @@ func (p *Planner) bind(r *run) {
 		p.changedRuns.add(r)
 	}
 	for _, t := range def.Tasks {
-		if r.byTask[t.ID] == nil && t.Covers(r.LogicalDate) {
-			key := dag.InstanceKey{RunKey: r.RunKey, TaskID: t.ID, MapIndex: dag.Unmapped}
-			p.changedInstances.add(r.addInstance(dag.Instance{InstanceKey: key, Operator: t.Operator}))
+		if n := r.byTask[t.ID]; n == nil && t.Covers(r.LogicalDate) || n != nil && n.plain == nil && t.Expand == nil {
+			p.createInstance(r, t, dag.Unmapped)
 		}
 	}
-	for _, in := range r.instances {
+
+	for in := range r.instances {
 		p.unqueue(in)
-		if t := def.Task(in.TaskID); t != nil {
-			in.task = t
-		} else {
-			// A try that is running may finish, but it has no relatives left to tell.
-			orphan := *in.task
-			orphan.Parents, orphan.Children = nil, nil
-			in.task = &orphan
-		}
+		p.count(in, -1)
 	}
-	for _, in := range r.instances {
-		in.parents = tally{all: len(in.task.Parents)}
-		for _, t := range in.task.Parents {
-			if parent := r.byTask[t.ID]; parent != nil {
-				in.parents.count(parent.State, 1)
+	for _, n := range r.nodes {
+		t := def.Task(n.task.ID)
+		if t == nil {
+			// A try that is running may finish, but it has no relatives left to tell.
+			t = new(*n.task)
+			t.Parents, t.Children, t.Dependants = nil, nil, nil
+		}
+		n.task, n.parents, n.sized = t, tally{}, false
+		for _, parent := range t.Parents {
+			if r.byTask[parent.ID] == nil && !siblings(t, parent) {
+				n.parents.all++ // outside its dates, so it never finishes
 			}
 		}
 	}
-	for _, in := range r.instances {
-		switch defined := def.Task(in.TaskID) != nil; {
-		case defined && in.State == dag.Removed:
-			p.setState(in, dag.NoState)
+	for in := range r.instances {
+		p.count(in, 1)
+	}
+
+	for in := range r.instances {
+		defined := def.Task(in.TaskID) != nil && (in.task.Expand != nil || in.MapIndex == dag.Unmapped)
+		switch {
+		case defined && in.State == dag.Removed && in.states.all == 0 && in.MapIndex <= 0:
+			p.setState(in, dag.NoState) // and its expansion brings back the rest
 		case !defined && !in.State.Finished() && in.State != dag.Running:
 			p.overrule(in, dag.Removed)
 		}
@@ -104,6 +112,8 @@ func (p *Planner) whyQueued(r *run) Reason {
 	switch {
 	case r.date().After(p.now):
 		return Reason{Kind: NotDue, Until: r.date()}
+	case r.lacksInterval():
+		return w.counsel.whyNoAdvice()
 	case w.running >= w.def.MaxActiveRuns:
 		return Reason{Kind: MaxActiveRuns, Limit: w.def.MaxActiveRuns}
 	}
@@ -121,10 +131,9 @@ func (p *Planner) startRun(r *run) {
 
 func (p *Planner) recheckRun(r *run) {
 	p.runsToCheck.add(r)
-	for _, in := range r.instances {
-		if !in.State.Finished() {
-			p.instancesToCheck.add(in)
-		}
+	for _, n := range r.nodes {
+		n.judged = n.parents.signs()
+		p.recheckNode(n)
 	}
 }
 
@@ -139,7 +148,7 @@ func (p *Planner) checkRun(r *run) {
 		p.finishRun(r, r.verdict())
 	case p.held(r.workflow).Kind != "":
 	case timeout > 0 && !deadline.After(p.now):
-		for _, in := range r.instances {
+		for in := range r.instances {
 			if in.State != dag.NoState && !in.State.Finished() {
 				p.overrule(in, dag.Skipped)
 			}
@@ -158,9 +167,9 @@ func (p *Planner) checkRun(r *run) {
 // the leaves were skipped because of the failure, so any task counts.
 func (r *run) verdict() dag.Ending {
 	def := r.workflow.def
-	for _, in := range r.instances {
-		t := def.Task(in.TaskID)
-		if t != nil && (len(t.Children) == 0 || def.FailFast) && (in.State == dag.Failed || in.State == dag.UpstreamFailed) {
+	for _, n := range r.nodes {
+		t := def.Task(n.task.ID)
+		if t != nil && (t.Leaf || def.FailFast && t.Counts()) && n.states.failed+n.states.upstreamFailed > 0 {
 			return dag.EndedTaskFailure
 		}
 	}

@@ -21,18 +21,28 @@ func (p *Planner) checkWorkflow(w *workflow) {
 		p.startRun(w.waiting[0])
 	}
 
+	if w.def.Assets != nil && p.whyNoAssetRun(w).Kind == "" {
+		p.createAssetRun(w)
+	}
+
 	w.upcoming = p.freshUpcoming(w)
 	reason := p.whyNoRun(w)
+	var wakeAt time.Time
+	if w.def.Schedule.Kind == dag.Custom {
+		if reason.Kind == "" && w.counsel.missed && !w.def.Catchup {
+			p.planUpcoming(w)
+			reason = p.whyNoRun(w)
+		}
+		w.counsel.missed = w.upcoming != nil && reason.Kind != "" && reason.Kind != NotDue
+		wakeAt = p.consult(w)
+	}
 	if reason.Kind == "" && !w.asking {
 		w.asking = true
 		p.next.DateQuestions = append(p.next.DateQuestions, w.dateQuestion())
 	}
 
-	wakeAt := reason.Until
-	if len(w.waiting) > 0 {
-		if until := p.whyQueued(w.waiting[0]).Until; !until.IsZero() && (wakeAt.IsZero() || until.Before(wakeAt)) {
-			wakeAt = until
-		}
+	if wakeAt = earliest(wakeAt, reason.Until); len(w.waiting) > 0 {
+		wakeAt = earliest(wakeAt, p.whyQueued(w.waiting[0]).Until)
 	}
 	if w.wakeTimer.leave(); !wakeAt.IsZero() {
 		setTimer(p.clockTimers, &w.wakeTimer, wakeAt, func() { p.workflowsToCheck.add(w) })
@@ -50,11 +60,18 @@ func (p *Planner) whyNoRun(w *workflow) Reason {
 		return reason
 	}
 	switch {
+	case w.upcoming == nil && (w.counsel.asked != nil || w.counsel.failure != ""):
+		return w.counsel.whyNoAdvice()
 	case w.upcoming == nil:
 		return Reason{Kind: NothingScheduled}
 	case w.upcoming.RunAfter.After(p.now):
 		return Reason{Kind: NotDue, Until: w.upcoming.RunAfter}
-	case len(w.runs) >= w.def.MaxActiveRuns:
+	}
+	return w.whyFull()
+}
+
+func (w *workflow) whyFull() Reason {
+	if len(w.runs) >= w.def.MaxActiveRuns {
 		return Reason{Kind: MaxActiveRuns, Limit: w.def.MaxActiveRuns}
 	}
 	return Reason{}
@@ -79,7 +96,9 @@ func (p *Planner) AnswerDate(q DateQuestion, taken bool) {
 	p.planUpcoming(w)
 }
 
-func (p *Planner) planUpcoming(w *workflow) { w.upcoming = p.runAfter(w, w.Position, w.def.Catchup) }
+func (p *Planner) planUpcoming(w *workflow) {
+	w.upcoming, w.counsel = p.runAfter(w, w.Position, w.def.Catchup), counsel{asked: w.counsel.asked}
+}
 
 // freshUpcoming is the planned run, unless a DAG that does not catch up has
 // since missed it. Planning afresh every time would never reach a run that is
@@ -97,7 +116,7 @@ func (p *Planner) freshUpcoming(w *workflow) *timetable.Run {
 func (p *Planner) runAfter(w *workflow, last dag.Interval, catchup bool) *timetable.Run {
 	bounds := timetable.Bounds{Earliest: w.def.Earliest(), Latest: w.def.Latest(), Catchup: catchup}
 	window := p.options.Window
-	if window != nil && (window.To.IsZero() || window.DagID != "" && window.DagID != w.DagID) {
+	if !window.admits(w) {
 		return nil
 	}
 	var next timetable.Run
@@ -108,7 +127,19 @@ func (p *Planner) runAfter(w *workflow, last dag.Interval, catchup bool) *timeta
 		bounds.Catchup = catchup || window != nil
 		next, ok = w.timetable.Next(last, bounds, p.now)
 	}
-	if !ok || window != nil && next.LogicalDate.After(window.To) {
+	if !ok {
+		return nil
+	}
+	return window.keep(next)
+}
+
+// admits reports whether the DAG gets any scheduled run. With no window, all do.
+func (window *Window) admits(w *workflow) bool {
+	return window == nil || !window.To.IsZero() && (window.DagID == "" || window.DagID == w.DagID)
+}
+
+func (window *Window) keep(next timetable.Run) *timetable.Run {
+	if window != nil && next.LogicalDate.After(window.To) {
 		return nil
 	}
 	return &next

@@ -32,8 +32,8 @@ func (p *Planner) fireTimers() {
 func (p *Planner) WakeAt() time.Time {
 	var at time.Time
 	for _, timers := range []*queue[timer]{p.runTimers, p.clockTimers} {
-		if e := timers.first(); e != nil && (at.IsZero() || e.value.at.Before(at)) {
-			at = e.value.at
+		if e := timers.first(); e != nil {
+			at = earliest(at, e.value.at)
 		}
 	}
 	return at

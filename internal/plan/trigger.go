@@ -40,11 +40,7 @@ func (p *Planner) Draft(t Trigger) (dag.Run, error) {
 			"and do not start with scheduled__", t.RunID)
 	}
 
-	if !p.now.After(p.lastTrigger) {
-		p.now = p.lastTrigger.Add(time.Microsecond) // triggers that arrive together still get different dates
-	}
-	p.lastTrigger = p.now
-	r := dag.Run{Type: dag.ManualRun, LogicalDate: t.LogicalDate.UTC().Truncate(time.Microsecond), RunAfter: p.now, Conf: t.Conf}
+	r := dag.Run{Type: dag.ManualRun, LogicalDate: t.LogicalDate.UTC().Truncate(time.Microsecond), RunAfter: p.tick(), Conf: t.Conf}
 	if t.WholeSeconds {
 		r.RunAfter = r.RunAfter.Truncate(time.Second)
 	}
@@ -65,7 +61,9 @@ func (p *Planner) Draft(t Trigger) (dag.Run, error) {
 		return dag.Run{}, fmt.Errorf("%s is %s of DAG %q, %s, so the run would have no tasks; give another date",
 			r.LogicalDate.Format(time.RFC3339), relation, t.DagID, bound.UTC().Format(time.RFC3339))
 	}
-	r.Interval = w.timetable.Manual(r.LogicalDate)
+	if w.def.Schedule.Kind != dag.Custom {
+		r.Interval = w.timetable.Manual(r.LogicalDate)
+	}
 	return r, nil
 }
 

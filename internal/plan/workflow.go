@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/suggest"
@@ -22,6 +23,8 @@ type Status struct {
 	Position     dag.Interval
 	FailedInARow int
 	Anchor       Anchor
+	// Updates are those that no run has been made of yet.
+	Updates dag.Updates
 }
 
 // Definition is a linked DAG and where it came from.
@@ -49,6 +52,7 @@ type workflow struct {
 
 	upcoming  *timetable.Run // the next scheduled run, if there is one
 	asking    bool           // whether its date is free
+	counsel   counsel
 	wakeTimer entry[timer]
 
 	scheduled int // instances that wait only for capacity
@@ -94,7 +98,10 @@ func (p *Planner) addWorkflow(status Status) *workflow {
 func (p *Planner) adopt(w *workflow, def Definition, table *timetable.Timetable) {
 	previous := w.def
 	w.def, w.version, w.timetable = def, def.Version(), table
-	if previous.DAG == nil || !sameSchedule(previous.DAG, def.DAG) {
+	if delete(p.consumers, w.DagID); def.Assets != nil {
+		p.consumers[w.DagID] = w
+	}
+	if previous.DAG == nil || !sameSchedule(previous.DAG, def.DAG) || def.Schedule.Kind == dag.Custom && previous.Digest != def.Digest {
 		p.planUpcoming(w)
 	}
 	if previous.File != def.File {
@@ -195,6 +202,9 @@ func (p *Planner) Summary(dagID string) (Summary, error) {
 
 func (p *Planner) summarize(w *workflow) Summary {
 	s := Summary{Status: w.Status, Definition: w.def, Timetable: w.timetable.String(), Next: p.freshUpcoming(w)}
+	if w.def.Assets != nil {
+		s.Timetable = strings.TrimPrefix(s.Timetable+" or assets", string(dag.Unscheduled)+" or ")
+	}
 	for _, r := range w.sortedRuns() {
 		s.Runs = append(s.Runs, r.Run)
 	}

@@ -33,7 +33,7 @@ func newWorld(parallelism int) *world {
 	tokens := 0
 	w := &world{
 		now: epoch,
-		options: plan.Options{Parallelism: parallelism, MaxRetryDelay: 24 * time.Hour, NewToken: func() dag.Token {
+		options: plan.Options{Parallelism: parallelism, MaxRetryDelay: 24 * time.Hour, MaxMapLength: 100_000, NewToken: func() dag.Token {
 			tokens++
 			return dag.Token(fmt.Sprintf("%08d", tokens))
 		}},
@@ -135,6 +135,9 @@ func (w *world) settle() (plans []plan.Plan) {
 		for _, r := range p.Runs {
 			w.runs[r.RunKey] = r
 		}
+		for _, key := range p.Deleted {
+			delete(w.instances, key)
+		}
 		for _, in := range p.Instances {
 			w.instances[in.InstanceKey] = in
 		}
@@ -150,25 +153,28 @@ func (w *world) settle() (plans []plan.Plan) {
 				return r.DagID == q.DagID && r.LogicalDate.Equal(q.LogicalDate)
 			}))
 		}
-		if len(p.PastQuestions)+len(p.DateQuestions) == 0 {
+		for _, q := range p.WatchQuestions {
+			w.AnswerWatch(q, w.watched(q))
+		}
+		if !p.Asks() {
 			return plans
 		}
 	}
 }
 
 func (w *world) past(q plan.PastQuestion) plan.Past {
-	past := plan.Past{States: map[string]dag.TaskState{}}
+	past := plan.Past{States: map[string][]dag.TaskState{}}
 	earlier := func(r dag.Run) bool {
 		return r.DagID == q.DagID && !r.LogicalDate.IsZero() && r.LogicalDate.Before(q.Before)
 	}
 	for _, r := range w.runs {
-		if earlier(r) && (r.Type == dag.ScheduledRun || !q.ScheduledOnly) && (past.Run == nil || r.LogicalDate.After(past.Run.LogicalDate)) {
+		if earlier(r) && (r.Type != dag.ManualRun || !q.ScheduledOnly) && (past.Run == nil || r.LogicalDate.After(past.Run.LogicalDate)) {
 			past.Run = &r
 		}
 	}
-	for _, in := range w.instances {
+	for _, in := range w.sortedInstances() {
 		if past.Run != nil && in.RunKey == past.Run.RunKey {
-			past.States[in.TaskID] = in.State
+			past.States[in.TaskID] = append(past.States[in.TaskID], in.State)
 		} else if earlier(w.runs[in.RunKey]) {
 			past.Older = append(past.Older, in.TaskID)
 		}
@@ -176,9 +182,27 @@ func (w *world) past(q plan.PastQuestion) plan.Past {
 	return past
 }
 
+func (w *world) watched(q plan.WatchQuestion) (states []plan.Watched) {
+	for _, r := range w.runs {
+		if r.DagID == q.DagID && slices.Contains(q.RunIDs, r.RunID) && len(q.TaskIDs) == 0 {
+			states = append(states, plan.Watched{RunID: r.RunID, State: string(r.State)})
+		}
+	}
+	for _, in := range w.instances {
+		if in.DagID == q.DagID && slices.Contains(q.RunIDs, in.RunID) && slices.Contains(q.TaskIDs, in.TaskID) {
+			states = append(states, plan.Watched{RunID: in.RunID, TaskID: in.TaskID, State: string(in.State)})
+		}
+	}
+	return states
+}
+
+func (w *world) clear(key dag.RunKey) {
+	w.Clear(w.runs[key], slices.DeleteFunc(w.sortedInstances(), func(in dag.Instance) bool { return in.RunKey != key }))
+}
+
 func (w *world) sortedInstances() []dag.Instance {
 	return slices.SortedFunc(maps.Values(w.instances), func(a, b dag.Instance) int {
-		return cmp.Or(cmp.Compare(a.DagID, b.DagID), cmp.Compare(a.RunID, b.RunID), cmp.Compare(a.TaskID, b.TaskID))
+		return cmp.Or(cmp.Compare(a.DagID, b.DagID), cmp.Compare(a.RunID, b.RunID), cmp.Compare(a.TaskID, b.TaskID), a.MapIndex-b.MapIndex)
 	})
 }
 
