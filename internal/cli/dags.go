@@ -14,7 +14,6 @@ import (
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/server"
-	"github.com/baram-project/baram/internal/store"
 )
 
 func (a *app) dagsCommand() *cobra.Command {
@@ -85,7 +84,7 @@ func (a *app) listImportErrors() *cobra.Command {
 }
 
 func (a *app) listRuns() *cobra.Command {
-	var filter store.RunFilter
+	var filter control.RunsOf
 	state := choice{allowed: []string{"queued", "running", "success", "failed"}}
 	cmd := &cobra.Command{
 		Use: "list-runs [DAG]", Short: "List a DAG's runs, the latest first", ValidArgsFunction: a.completeDAG(),
@@ -97,7 +96,10 @@ func (a *app) listRuns() *cobra.Command {
 			return takes(cmd, args)
 		},
 		RunE: a.onHome(server.IfSameFolder, func(s session, args []string) error {
-			if filter.State = dag.RunState(state.value); len(args) > 0 {
+			if state.value != "" {
+				filter.States = []dag.RunState{dag.RunState(state.value)}
+			}
+			if len(args) > 0 {
 				filter.DagID = args[0]
 			}
 			runs, err := call(s, control.ListRuns, filter)

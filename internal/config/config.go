@@ -45,6 +45,7 @@ type Config struct {
 	// DefaultPoolSlots is -1 for no limit.
 	DefaultPoolSlots int
 	MaxRetryDelay    time.Duration
+	MaxMapLength     int
 
 	// ImportTimeout is zero for no limit.
 	ImportTimeout  time.Duration
@@ -112,6 +113,7 @@ func (l *loader) readValues(c *Config) {
 		c.Parallelism = cmp.Or(l.integer(l.airflow[core("parallelism")], 32, 0), math.MaxInt32)
 	}
 	c.DefaultPoolSlots = l.integer(l.airflow[core("default_pool_task_slot_count")], 128, -1)
+	c.MaxMapLength = l.integer(l.airflow[core("max_map_length")], 100_000, 0)
 	c.MaxRetryDelay = l.seconds(l.airflow[core("max_task_retry_delay")], 24*time.Hour)
 
 	c.ImportTimeout = l.durationOr("import_timeout", l.airflow[core("dagbag_import_timeout")], 30*time.Second)

@@ -69,7 +69,7 @@ func TestDefaults(t *testing.T) {
 	same(t, &Config{
 		Home: home, Python: "python3", AirflowVersion: "auto", Listen: "127.0.0.1:8080", BaseURL: "http://127.0.0.1:8080",
 		Dags: home + "/dags", Plugins: home + "/plugins", AirflowHome: home, Airflow: map[string]texts{},
-		Parallelism: 32, DefaultPoolSlots: 128, MaxRetryDelay: 24 * time.Hour,
+		Parallelism: 32, DefaultPoolSlots: 128, MaxRetryDelay: 24 * time.Hour, MaxMapLength: 100_000,
 		ImportTimeout: 30 * time.Second, ReloadInterval: 30 * time.Second, ReloadBudget: 0.05,
 		SafeMode: true, IgnoreSyntax: "auto",
 		ShutdownGrace: 20 * time.Second, KillGrace: 5 * time.Second, CallbackTimeout: 5 * time.Minute,

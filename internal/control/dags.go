@@ -10,6 +10,7 @@ import (
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/scheduler"
 	"github.com/baram-project/baram/internal/store"
 )
 
@@ -40,6 +41,9 @@ func (s *Service) listDAGs(ctx context.Context, _ Nothing) ([]DAG, error) {
 		summaries = p.Summaries()
 		return nil
 	})
+	if errors.Is(err, scheduler.ErrUnavailable) {
+		err = nil // it only looked
+	}
 	dags := []DAG{}
 	for _, summary := range summaries {
 		if summary.Withdrawn {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
-	"github.com/baram-project/baram/internal/param"
 	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/scheduler"
 	"github.com/baram-project/baram/internal/store"
 )
 
@@ -52,10 +52,16 @@ func showRun(r dag.Run, waiting string) Run {
 	}
 }
 
-func (s *Service) listRuns(ctx context.Context, filter store.RunFilter) ([]Run, error) {
+// RunsOf chooses a DAG's runs.
+type RunsOf struct {
+	DagID string
+	store.RunFilter
+}
+
+func (s *Service) listRuns(ctx context.Context, request RunsOf) ([]Run, error) {
 	waiting := map[string]string{}
 	err := s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
-		summary, err := p.Summary(filter.DagID)
+		summary, err := p.Summary(request.DagID)
 		for _, r := range summary.Runs {
 			switch taskID, reason := p.WhyRun(r.RunKey); {
 			case !s.Serving:
@@ -68,10 +74,12 @@ func (s *Service) listRuns(ctx context.Context, filter store.RunFilter) ([]Run, 
 		}
 		return err
 	})
-	if err != nil {
+	// The records can be read even while none can be written.
+	if err != nil && !errors.Is(err, scheduler.ErrUnavailable) {
 		return nil, s.explainUnknown(ctx, err)
 	}
-	stored, err := s.Store.Runs(ctx, filter)
+	request.DagIDs = []string{request.DagID}
+	stored, err := s.Store.Runs(ctx, request.RunFilter)
 	runs := make([]Run, len(stored))
 	for i, r := range stored {
 		if r.State.Finished() {
@@ -90,51 +98,21 @@ type Triggered struct {
 }
 
 func (s *Service) trigger(ctx context.Context, request plan.Trigger) (Triggered, error) {
-	out := Triggered{Serving: s.Serving}
-	err := s.Scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
-		summary, err := p.Summary(request.DagID)
-		if err != nil {
-			return err
+	run, err := s.Scheduler.Trigger(ctx, request, false)
+	if err != nil {
+		return Triggered{}, s.explainUnknown(ctx, err)
+	}
+	out := Triggered{Run: showRun(run, ""), Serving: s.Serving}
+	// The run is safe by now, so failing to say why it waits is no failure.
+	_ = s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
+		summary, err := p.Summary(run.DagID)
+		out.Paused = summary.Paused
+		if taskID, reason := p.WhyRun(run.RunKey); s.Serving && taskID == "" && reason.Kind != plan.Consulting {
+			out.Run.Waiting = reason.String()
 		}
-		if err := param.CheckConf(summary.Params, request.Conf); err != nil && !summary.Withdrawn {
-			return err
-		}
-		run, err := create(ctx, p, tx, request)
-		if err != nil && request.WholeSeconds {
-			request.WholeSeconds = false // this may be the second trigger in one second
-			run, err = create(ctx, p, tx, request)
-		}
-		out.Run, out.Paused = showRun(run, ""), summary.Paused
 		return err
 	})
-	if err != nil {
-		return out, s.explainUnknown(ctx, err)
-	}
-	if s.Serving {
-		// The run is safe by now, so failing to say why it waits is no failure.
-		_ = s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
-			if taskID, reason := p.WhyRun(out.Run.RunKey); taskID == "" {
-				out.Run.Waiting = reason.String()
-			}
-			return nil
-		})
-	}
 	return out, nil
-}
-
-func create(ctx context.Context, p *plan.Planner, tx *store.Tx, request plan.Trigger) (dag.Run, error) {
-	draft, err := p.Draft(request)
-	if err != nil {
-		return draft, err
-	}
-	rival, err := tx.Rival(context.WithoutCancel(ctx), draft.RunKey, draft.LogicalDate)
-	if err != nil {
-		return draft, err
-	}
-	if rival != nil {
-		return draft, &plan.DuplicateRunError{Existing: *rival}
-	}
-	return p.Create(draft)
 }
 
 // DrainRequest asks a server to start nothing new or, with Cancel, to go on.

@@ -47,8 +47,13 @@ func (p *Process) Load(ctx context.Context, file string, handle Handler) Loaded 
 	return loaded
 }
 
-// runFile returns a problem if the process did not live to report one itself.
 func (p *Process) runFile(ctx context.Context, command, file string, handle Handler, outcome any) *dag.Problem {
+	return p.Limited(ctx, file, "loading", map[string]string{"command": command, "file": file}, handle, outcome)
+}
+
+// Limited is [Process.Do] for a command that runs code of a DAG file under the
+// load timeout. It returns a problem if the process did not live to report one itself.
+func (p *Process) Limited(ctx context.Context, file, doing string, command any, handle Handler, outcome any) *dag.Problem {
 	defer context.AfterFunc(ctx, p.Kill)()
 	var timedOut atomic.Bool
 	if p.loadTimeout > 0 {
@@ -57,7 +62,7 @@ func (p *Process) runFile(ctx context.Context, command, file string, handle Hand
 			p.Abort()
 		}).Stop()
 	}
-	err := p.Do(map[string]string{"command": command, "file": file}, handle, outcome)
+	err := p.Do(command, handle, outcome)
 	if err == nil {
 		return nil
 	}
@@ -68,9 +73,9 @@ func (p *Process) runFile(ctx context.Context, command, file string, handle Hand
 	p.killAfter(time.Second)
 	p.Close()
 	problem := blame(file, p.recentOutput())
-	problem.Message = "Python " + p.Ending().String() + " while loading the file"
+	problem.Message = "Python " + p.Ending().String() + " while " + doing
 	if timedOut.Load() {
-		problem.Message = fmt.Sprintf("still loading after %s; move slow work into a task, or raise import_timeout", p.loadTimeout)
+		problem.Message = fmt.Sprintf("still %s after %s; move slow work into a task, or raise import_timeout", doing, p.loadTimeout)
 	}
 	return problem
 }

@@ -22,6 +22,7 @@ type Consultation struct {
 	Latest   time.Time    `json:"latest,omitzero"`
 	Catchup  bool         `json:"catchup"`
 	Count    int          `json:"count,omitzero"`
+	Now      time.Time    `json:"now,omitzero"` // if not the clock's
 
 	// For the data interval of a manual run.
 	RunID  string    `json:"-"`
@@ -30,16 +31,23 @@ type Consultation struct {
 
 // Advice answers a [Consultation].
 type Advice struct {
-	Runs     []timetable.Run
+	Runs     []AdvisedRun
 	Interval dag.Interval
 	Error    *dag.Problem
+}
+
+// AdvisedRun is a run of a custom timetable, which may also name it.
+type AdvisedRun struct {
+	timetable.Run
+	RunID string `json:"run_id"`
 }
 
 // counsel is where a DAG stands with its custom timetable. It asks one thing at a time.
 type counsel struct {
 	asked   *Consultation
-	current bool // upcoming is its answer to the present question
-	missed  bool // upcoming became due while it could not be created
+	current bool   // upcoming is its answer to the present question
+	missed  bool   // upcoming became due while it could not be created
+	runID   string // for upcoming, if the timetable named it
 	failure string
 	retryAt time.Time
 }
@@ -108,7 +116,7 @@ func (p *Planner) Advise(q Consultation, advice Advice) {
 	case advice.Runs[0].Start.Equal(q.Last.Start) && advice.Runs[0].End.Equal(q.Last.End):
 		c.failure = "it gave the previous run's interval again"
 	default:
-		c.current, w.upcoming = true, p.options.Window.keep(advice.Runs[0])
+		c.current, c.runID, w.upcoming = true, advice.Runs[0].RunID, p.options.Window.keep(advice.Runs[0].Run)
 		return
 	}
 	c.retryAt = p.now.Add(consultAgain)

@@ -93,3 +93,9 @@ func (p *Planner) expand(in *instance) {
 	}
 	p.recheckNode(n)
 }
+
+// Complete reports whether every instance of a mapped task, in an unfinished run, has returned a value.
+func (p *Planner) Complete(key dag.RunKey, taskID string) bool {
+	first := p.find(dag.InstanceKey{RunKey: key, TaskID: taskID})
+	return first != nil && first.length == first.states.all
+}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"reflect"
 	"time"
 
@@ -50,7 +51,7 @@ func (p *Planner) checkWorkflow(w *workflow) {
 }
 
 func (w *workflow) dateQuestion() DateQuestion {
-	key := dag.RunKey{DagID: w.DagID, RunID: dag.RunID(dag.ScheduledRun, w.upcoming.LogicalDate)}
+	key := dag.RunKey{DagID: w.DagID, RunID: cmp.Or(w.counsel.runID, dag.RunID(dag.ScheduledRun, w.upcoming.LogicalDate))}
 	return DateQuestion{key, w.upcoming.LogicalDate}
 }
 

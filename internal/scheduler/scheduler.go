@@ -37,10 +37,12 @@ const (
 	restorePause = time.Second
 )
 
-// Worker carries out attempts. Neither method may block.
+// Worker carries out a plan's effects. No method may block.
 type Worker interface {
 	Start(plan.Start)
+	Listen(plan.Listen)
 	Stop(dag.Token)
+	Consult(plan.Consultation)
 }
 
 // Options configure a scheduler.
@@ -237,7 +239,7 @@ func (s *Scheduler) step(ctx context.Context, batch []*request, worker Worker) (
 		next := s.planner.Plan()
 		tx.Save(next.Changes)
 		plans = append(plans, next)
-		if settled = len(next.DateQuestions)+len(next.PastQuestions) == 0; !settled {
+		if settled = !next.Asks(); !settled {
 			tx.Fail(s.answer(ctx, tx, next))
 		}
 	}
@@ -253,6 +255,12 @@ func (s *Scheduler) step(ctx context.Context, batch []*request, worker Worker) (
 	for _, next := range plans {
 		for _, start := range next.Starts {
 			worker.Start(start)
+		}
+		for _, listen := range next.Listens {
+			worker.Listen(listen)
+		}
+		for _, q := range next.Consultations {
+			worker.Consult(q)
 		}
 		for _, token := range next.Stops {
 			worker.Stop(token)
@@ -275,6 +283,13 @@ func (s *Scheduler) answer(ctx context.Context, tx *store.Tx, asked plan.Plan) e
 			return err
 		}
 		s.planner.AnswerPast(q, past)
+	}
+	for _, q := range asked.WatchQuestions {
+		states, err := tx.Watched(ctx, q)
+		if err != nil {
+			return err
+		}
+		s.planner.AnswerWatch(q, states)
 	}
 	for _, q := range asked.DateQuestions {
 		rival, err := tx.Rival(ctx, q.RunKey, q.LogicalDate)

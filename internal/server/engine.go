@@ -11,6 +11,7 @@ import (
 
 	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/discover"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/loader"
@@ -19,6 +20,7 @@ import (
 	"github.com/baram-project/baram/internal/store"
 	"github.com/baram-project/baram/internal/taskapi"
 	"github.com/baram-project/baram/internal/tasklog"
+	"github.com/baram-project/baram/internal/triggerer"
 	"github.com/baram-project/baram/internal/worker"
 )
 
@@ -31,6 +33,7 @@ type engine struct {
 	control   *control.Service
 	python    *interp.Interpreter
 	worker    *worker.Worker
+	triggerer *triggerer.Triggerer
 	stopLoop  func()
 }
 
@@ -49,7 +52,7 @@ func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, option
 	e := &engine{config: cfg, store: s}
 	var err error
 	e.scheduler, err = scheduler.New(ctx, s, scheduler.Options{
-		Plan: plan.Options{Parallelism: cfg.Parallelism, MaxRetryDelay: cfg.MaxRetryDelay, Window: options.window},
+		Plan: plan.Options{Parallelism: cfg.Parallelism, MaxRetryDelay: cfg.MaxRetryDelay, MaxMapLength: cfg.MaxMapLength, Window: options.window},
 		Mode: plan.Halted, Log: options.log, Observe: options.observe,
 	})
 	if err == nil && options.cache != "" {
@@ -65,8 +68,22 @@ func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, option
 		Scheduler: e.tasks, Python: e.python, Logs: options.logs, Log: options.log,
 		KillGrace: cfg.KillGrace, CallbackTimeout: cfg.CallbackTimeout,
 	})
-	e.stopLoop = background(func(ctx context.Context) { e.scheduler.Run(ctx, e.worker) })
+	e.triggerer = triggerer.New(triggerer.Options{Scheduler: e.tasks, Python: e.python, Logs: options.logs, Log: options.log})
+	e.stopLoop = background(func(ctx context.Context) { e.scheduler.Run(ctx, effects{e.worker, e.triggerer}) })
 	return e, nil
+}
+
+// effects hands a plan's effects to the part that carries each out.
+type effects struct {
+	*worker.Worker
+	triggerer *triggerer.Triggerer
+}
+
+func (e effects) Listen(listen plan.Listen) { e.triggerer.Start(listen) }
+
+func (e effects) Stop(token dag.Token) {
+	e.Worker.Stop(token)
+	e.triggerer.Stop(token)
 }
 
 func pythonOptions(cfg *config.Config, options engineOptions) interp.Options {
@@ -134,6 +151,7 @@ func (e *engine) rememberFolder(ctx context.Context) error {
 func (e *engine) stopTasks() {
 	_ = e.scheduler.SetMode(context.Background(), plan.Halted) // cannot fail while the loop runs
 	e.worker.Close()
+	e.triggerer.Close()
 }
 
 func (e *engine) close() error {

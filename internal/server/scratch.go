@@ -135,7 +135,7 @@ func (s *Scratch) Run(ctx context.Context) (outcomes []Outcome, uncreated map[st
 			if summary.Next != nil {
 				uncreated[summary.DagID] = p.WhyDAG(summary.DagID)
 			}
-			runs, err := tx.Runs(ctx, store.RunFilter{DagID: summary.DagID})
+			runs, err := tx.Runs(ctx, store.RunFilter{DagIDs: []string{summary.DagID}})
 			if err != nil {
 				return err
 			}

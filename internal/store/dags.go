@@ -9,16 +9,19 @@ import (
 )
 
 const (
-	statusNames    = `dag_id, paused, withdrawn, position_start, position_end, failed_in_a_row, anchor`
+	statusNames    = `dag_id, paused, withdrawn, position_start, position_end, failed_in_a_row, anchor, asset_updates`
 	selectStatuses = `SELECT ` + statusNames + ` FROM dag`
-	putStatus      = `INSERT INTO dag (` + statusNames + `) VALUES (?, ?, ?, ?, ?, ?, ?)
+	putStatus      = `INSERT INTO dag (` + statusNames + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT DO UPDATE SET paused = excluded.paused, withdrawn = excluded.withdrawn,
 			position_start = excluded.position_start, position_end = excluded.position_end,
-			failed_in_a_row = excluded.failed_in_a_row, anchor = excluded.anchor`
+			failed_in_a_row = excluded.failed_in_a_row, anchor = excluded.anchor, asset_updates = excluded.asset_updates`
 )
 
 func statusColumns(s *plan.Status) []any {
-	return []any{&s.DagID, &s.Paused, &s.Withdrawn, micros{&s.Position.Start}, micros{&s.Position.End}, &s.FailedInARow, asJSON{&s.Anchor}}
+	return []any{
+		&s.DagID, &s.Paused, &s.Withdrawn, micros{&s.Position.Start}, micros{&s.Position.End},
+		&s.FailedInARow, asJSON{&s.Anchor}, asJSON{&s.Updates},
+	}
 }
 
 // Define keeps a DAG's latest definition, and its shape if that is new.
@@ -32,7 +35,11 @@ func (tx *Tx) Define(def plan.Definition) {
 func (r Reader) definitions(ctx context.Context) (map[string]plan.Definition, error) {
 	all, err := list(ctx, r.statements,
 		func(d *plan.Definition) []any { return []any{&d.File, &d.Digest, asJSON{&d.DAG}} },
-		`SELECT file, digest, body FROM dag_definition`)
+		// A DAG that is gone, and has nothing left to finish, needs no tasks.
+		`SELECT file, digest, iif(
+			withdrawn AND dag_id NOT IN (SELECT dag_id FROM run WHERE ended_at IS NULL),
+			json_object('dag_id', dag_id, 'schedule', json_object('kind', 'none')), body)
+		FROM dag_definition JOIN dag USING (dag_id)`)
 	byID := make(map[string]plan.Definition, len(all))
 	for _, def := range all {
 		if err := def.Link(); err != nil {

@@ -10,9 +10,10 @@ const (
 	keyNames = `dag_id, run_id, task_id, map_index`
 	keyIs    = `dag_id = ? AND run_id = ? AND task_id = ? AND map_index = ?`
 
-	instanceNames   = keyNames + `, state, operator, try, token, queued_at, started_at, ended_at, retry_at, error`
+	instanceNames = keyNames + `, state, operator, try, tries_before, token,
+		queued_at, started_at, ended_at, retry_at, error, wait, length, label`
 	selectInstances = `SELECT ` + instanceNames + ` FROM task_instance `
-	putInstance     = `INSERT OR REPLACE INTO task_instance (` + instanceNames + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	putInstance     = `INSERT OR REPLACE INTO task_instance (` + instanceNames + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 
 	attemptNames   = keyNames + `, token, try, callback, process_group, started_at, ended_at, outcome, error`
 	selectAttempts = `SELECT ` + attemptNames + ` FROM attempt `
@@ -25,8 +26,9 @@ func keyColumns(k *dag.InstanceKey, more ...any) []any {
 }
 
 func instanceColumns(in *dag.Instance) []any {
-	return keyColumns(&in.InstanceKey, &in.State, &in.Operator, &in.Try, &in.Token,
-		micros{&in.QueuedAt}, micros{&in.StartedAt}, micros{&in.EndedAt}, micros{&in.RetryAt}, &in.Error)
+	return keyColumns(&in.InstanceKey, &in.State, &in.Operator, &in.Try, &in.TriesBefore, &in.Token,
+		micros{&in.QueuedAt}, micros{&in.StartedAt}, micros{&in.EndedAt}, micros{&in.RetryAt}, &in.Error,
+		asJSON{&in.Wait}, &in.Length, &in.Label)
 }
 
 func attemptColumns(a *dag.Attempt) []any {
@@ -34,10 +36,10 @@ func attemptColumns(a *dag.Attempt) []any {
 		micros{&a.StartedAt}, micros{&a.EndedAt}, &a.Outcome, &a.Error)
 }
 
-// Instances lists a run's task instances, by task id and map index.
-func (r Reader) Instances(ctx context.Context, key dag.RunKey) ([]dag.Instance, error) {
-	return list(ctx, r.statements, instanceColumns,
-		selectInstances+`WHERE dag_id = ? AND run_id = ? ORDER BY task_id, map_index`, key.DagID, key.RunID)
+// Instances lists a run's task instances, by task id and map index: those of the given tasks, or else all.
+func (r Reader) Instances(ctx context.Context, key dag.RunKey, taskIDs ...string) ([]dag.Instance, error) {
+	w := inRun(key, taskIDs)
+	return list(ctx, r.statements, instanceColumns, selectInstances+w.sql()+` ORDER BY task_id, map_index`, w.args...)
 }
 
 // Instance returns a task instance, or nil.

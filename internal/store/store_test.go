@@ -64,6 +64,7 @@ func TestSnapshotHasWhatIsUnfinished(t *testing.T) {
 		Instances: []dag.Instance{{
 			InstanceKey: keyIn(running, "a"), State: dag.Running, Operator: "Bash", Try: 2, Token: "t2",
 			QueuedAt: day(5), StartedAt: day(6), EndedAt: day(7), RetryAt: day(8), Error: "é\x00",
+			TriesBefore: 1, Length: new(0), Label: "eu", Wait: &dag.Wait{Until: day(9), Wakeup: &dag.Wakeup{}},
 		}},
 		Attempts: []dag.Attempt{{Token: "t2", Key: keyIn(running, "a"), Try: 2, Group: dag.ProcessGroup{ID: 1, Session: 2, Born: 3, Boot: "b"}, StartedAt: day(6)}},
 	}
@@ -100,7 +101,7 @@ func TestFailedWriteUndoesTheRest(t *testing.T) {
 		t.Fatal("two runs got one logical date")
 	}
 	commit(t, s, func(tx *Tx) { tx.Save(plan.Changes{Runs: []dag.Run{runOf(3, dag.ManualRun)}}) })
-	if runs, err := s.Runs(t.Context(), RunFilter{DagID: "d"}); err != nil || len(runs) != 1 {
+	if runs, err := s.Runs(t.Context(), RunFilter{}); err != nil || len(runs) != 1 {
 		t.Errorf("runs: %v, %v", runs, err)
 	}
 }
@@ -142,10 +143,10 @@ func TestPast(t *testing.T) {
 		want     plan.Past
 	}{
 		{plan.PastQuestion{Before: day(1)}, plan.Past{}},
-		{plan.PastQuestion{Before: day(4)}, plan.Past{Run: &manual, States: map[string]dag.TaskState{"a": dag.NoState}}},
+		{plan.PastQuestion{Before: day(4)}, plan.Past{Run: &manual, States: map[string][]dag.TaskState{"a": {dag.NoState}}}},
 		{
 			plan.PastQuestion{Before: day(4), ScheduledOnly: true, Tasks: []string{"a", "gap", "new"}},
-			plan.Past{Run: &second, States: map[string]dag.TaskState{"a": dag.Failed}, Older: []string{"gap"}},
+			plan.Past{Run: &second, States: map[string][]dag.TaskState{"a": {dag.Failed}}, Older: []string{"gap"}},
 		},
 	} {
 		test.question.DagID = "d"
@@ -174,6 +175,7 @@ func TestXComs(t *testing.T) {
 		"10":  {Key: "k"},
 		"21":  {TaskIDs: []string{"a"}, MapIndexes: []int{-1}},
 		"13":  {Key: "k", TaskIDs: []string{"a"}, PriorDates: true},
+		"1":   {TaskIDs: []string{"a"}, Key: "k", PriorDates: true, Limit: 1},
 		"":    {TaskIDs: []string{}},
 	} {
 		filter.RunKey = runs[1].RunKey

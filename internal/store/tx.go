@@ -77,6 +77,12 @@ func (tx *Tx) Save(changes plan.Changes) {
 	for i := range changes.Runs {
 		tx.exec(putRun, runColumns(&changes.Runs[i])...)
 	}
+	for i := range changes.Deleted {
+		tx.exec(`DELETE FROM task_instance WHERE `+keyIs, keyColumns(&changes.Deleted[i])...)
+	}
+	for _, event := range changes.Events {
+		tx.addEvent(event)
+	}
 	for i := range changes.Instances {
 		tx.exec(putInstance, instanceColumns(&changes.Instances[i])...)
 	}
@@ -100,7 +106,8 @@ func (r Reader) Snapshot(ctx context.Context) (s plan.Snapshot, err error) {
 		return s, err
 	}
 	s.Instances, err = list(ctx, r.statements, instanceColumns,
-		selectInstances+`WHERE (dag_id, run_id) IN (SELECT dag_id, run_id FROM run WHERE ended_at IS NULL)`)
+		selectInstances+`WHERE (dag_id, run_id) IN (SELECT dag_id, run_id FROM run WHERE ended_at IS NULL)
+		ORDER BY `+keyNames)
 	if err != nil {
 		return s, err
 	}

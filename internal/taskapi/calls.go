@@ -1,19 +1,16 @@
 package taskapi
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/param"
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/secret"
 	"github.com/baram-project/baram/internal/store"
-	"github.com/baram-project/baram/internal/timetable"
 )
 
 // Call answers one of Python's calls. The token is empty while a file is loading.
@@ -32,21 +29,30 @@ type call struct {
 }
 
 var ops = map[string]func(call, json.RawMessage) (any, error){
-	"variable.get":     decoded(call.getVariable),
-	"variable.set":     decoded(call.setVariable),
-	"variable.delete":  decoded(call.deleteVariable),
-	"connection.get":   decoded(call.getConnection),
-	"connection.parse": decoded(call.parseConnection),
-	"connection.uri":   decoded(func(_ call, c secret.Connection) (any, error) { return c.URI(), nil }),
-	"param.check":      decoded(call.checkParam),
-	"schedule.step":    decoded(call.stepSchedule),
-	"schedule.after":   decoded(call.runAfter),
-	"xcom.set":         decoded(call.setXCom),
-	"xcom.delete":      decoded(call.deleteXCom),
-	"xcom.get":         decoded(func(c call, f store.XComFilter) (any, error) { return c.Store.XComs(c.ctx, f) }),
-	"run.get":          decoded(func(c call, key dag.RunKey) (any, error) { return c.Store.Run(c.ctx, key) }),
-	"run.instances":    decoded(func(c call, key dag.RunKey) (any, error) { return c.Store.Instances(c.ctx, key) }),
-	"run.previous":     decoded(call.previousRun),
+	"variable.get":      decoded(call.getVariable),
+	"variable.set":      decoded(call.setVariable),
+	"variable.delete":   decoded(call.deleteVariable),
+	"connection.get":    decoded(call.getConnection),
+	"connection.parse":  decoded(call.parseConnection),
+	"connection.uri":    decoded(func(_ call, c secret.Connection) (any, error) { return c.URI(), nil }),
+	"param.check":       decoded(call.checkParam),
+	"schedule.step":     decoded(call.stepSchedule),
+	"schedule.after":    decoded(call.runAfter),
+	"schedule.manual":   decoded(call.manualInterval),
+	"xcom.set":          decoded(call.setXCom),
+	"xcom.delete":       decoded(call.deleteXCom),
+	"xcom.get":          decoded(func(c call, f store.XComFilter) (any, error) { return c.Store.XComs(c.ctx, f) }),
+	"xcom.count":        decoded(func(c call, s store.Slice) (any, error) { return c.Store.CountMapped(c.ctx, s) }),
+	"xcom.slice":        decoded(call.sliceXComs),
+	"xcom.item":         decoded(call.getItem),
+	"run.get":           decoded(func(c call, key dag.RunKey) (any, error) { return c.Store.Run(c.ctx, key) }),
+	"run.instances":     decoded(call.listInstances),
+	"run.find":          decoded(func(c call, f store.RunFilter) (any, error) { return c.Store.Runs(c.ctx, f) }),
+	"run.trigger":       decoded(call.triggerRun),
+	"dag.get":           decoded(call.getDAG),
+	"assets.events":     decoded(func(c call, f store.EventFilter) (any, error) { return c.Store.Events(c.ctx, f) }),
+	"assets.triggering": decoded(call.triggeringEvents),
+	"run.previous":      decoded(call.previousRun),
 }
 
 func decoded[Args any](answer func(call, Args) (any, error)) func(call, json.RawMessage) (any, error) {
@@ -106,76 +112,4 @@ func (call) checkParam(args struct{ Schema, Value json.RawMessage }) (any, error
 		problem = new(err.Error())
 	}
 	return problem, nil
-}
-
-type scheduleArgs struct {
-	Schedule dag.Schedule
-	From     time.Time
-	Back     bool
-	dag.Interval
-}
-
-func (call) stepSchedule(args scheduleArgs) (any, error) {
-	table, err := timetable.New(args.Schedule)
-	if err != nil {
-		return nil, err
-	}
-	return orNull(table.Step(args.From, args.Back)), nil
-}
-
-func (call) runAfter(args scheduleArgs) (any, error) {
-	table, err := timetable.New(args.Schedule)
-	if err != nil {
-		return nil, err
-	}
-	return orNull(table.Next(args.Interval, timetable.Bounds{Catchup: true}, time.Now())), nil
-}
-
-func orNull[T any](value T, ok bool) *T {
-	if !ok {
-		return nil
-	}
-	return &value
-}
-
-type xcomArgs struct {
-	Key   string
-	Value json.RawMessage
-}
-
-func (c call) setXCom(args xcomArgs) (any, error) {
-	if args.Key == "" {
-		return nil, errors.New("an XCom needs a key")
-	}
-	return nil, c.asOwner(func(tx *store.Tx, owner dag.InstanceKey) {
-		tx.SetXCom(dag.XCom{InstanceKey: owner, Key: args.Key, Value: args.Value}, time.Now())
-	})
-}
-
-func (c call) deleteXCom(args xcomArgs) (any, error) {
-	return nil, c.asOwner(func(tx *store.Tx, owner dag.InstanceKey) { tx.DeleteXComs(owner, args.Key) })
-}
-
-func (c call) asOwner(write func(*store.Tx, dag.InstanceKey)) error {
-	return c.Scheduler.Do(c.ctx, func(p *plan.Planner, tx *store.Tx) error {
-		owner, err := p.Holder(c.token)
-		if err != nil || owner.TaskID == "" {
-			return errors.New("only a running task can write XComs")
-		}
-		write(tx, owner)
-		return nil
-	})
-}
-
-type previousArgs struct {
-	dag.RunKey
-	State dag.RunState
-}
-
-func (c call) previousRun(args previousArgs) (any, error) {
-	run, err := c.Store.Run(c.ctx, args.RunKey)
-	if run == nil {
-		return nil, err
-	}
-	return c.Store.Previous(c.ctx, run.DagID, cmp.Or(run.LogicalDate, run.RunAfter), args.State, "")
 }

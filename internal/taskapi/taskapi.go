@@ -24,11 +24,12 @@ type Service struct {
 
 // Assignment is all that Python needs to build a task's context.
 type Assignment struct {
-	Instance        dag.Instance `json:"instance"`
-	Run             dag.Run      `json:"run"`
-	PreviousSuccess *dag.Run     `json:"previous_success,omitzero"`
-	PreviousDate    time.Time    `json:"previous_logical_date,omitzero"`
-	NextDate        time.Time    `json:"next_logical_date,omitzero"`
+	Instance        dag.Instance   `json:"instance"`
+	Run             dag.Run        `json:"run"`
+	PreviousSuccess *dag.Run       `json:"previous_success,omitzero"`
+	PreviousDate    time.Time      `json:"previous_logical_date,omitzero"`
+	NextDate        time.Time      `json:"next_logical_date,omitzero"`
+	Lengths         map[string]int `json:"lengths,omitzero"`
 
 	// For a callback.
 	State        dag.TaskState `json:"state,omitzero"`
@@ -40,13 +41,15 @@ type Assignment struct {
 type Report struct {
 	dag.Result
 	XComs map[string]json.RawMessage `json:"xcoms"`
+	// Items are those of the return value, if other tasks map over it.
+	Items []json.RawMessage `json:"items"`
 }
 
 // Claim starts an attempt. After an error, nothing of it may run.
 func (s *Service) Claim(ctx context.Context, token dag.Token, group dag.ProcessGroup) (Assignment, error) {
 	var claimed plan.Claimed
 	err := s.Scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) (err error) {
-		if claimed, err = p.Claim(token, group); err == nil && claimed.Instance != nil {
+		if claimed, err = p.Claim(token, group); err == nil && claimed.Instance != nil && claimed.Instance.Wait == nil {
 			tx.DeleteXComs(claimed.Key, "") // those of an earlier try
 		}
 		return err
@@ -55,7 +58,7 @@ func (s *Service) Claim(ctx context.Context, token dag.Token, group dag.ProcessG
 		return Assignment{}, err
 	}
 
-	a := Assignment{State: claimed.Callback, Error: claimed.Error}
+	a := Assignment{State: claimed.Callback, Error: claimed.Error, Lengths: claimed.Lengths}
 	if claimed.Instance != nil {
 		a.Instance, a.Run = *claimed.Instance, *claimed.Run
 	} else if err := s.readSubject(ctx, claimed.Key, &a); err != nil {
@@ -65,7 +68,7 @@ func (s *Service) Claim(ctx context.Context, token dag.Token, group dag.ProcessG
 		a.PreviousDate, _ = table.Step(a.Run.LogicalDate, true)
 		a.NextDate, _ = table.Step(a.Run.LogicalDate, false)
 	}
-	a.PreviousSuccess, err = s.Store.Previous(ctx, a.Run.DagID, cmp.Or(a.Run.LogicalDate, a.Run.RunAfter), dag.RunSuccess, "")
+	a.PreviousSuccess, err = s.Store.Previous(ctx, a.Run.DagID, cmp.Or(a.Run.LogicalDate, a.Run.RunAfter), dag.RunSuccess)
 	return a, err
 }
 
@@ -106,6 +109,9 @@ func (s *Service) Finish(ctx context.Context, token dag.Token, report Report) (s
 		if state, err = p.Finish(token, report.Result); err != nil {
 			return err
 		}
+		if report.Items != nil {
+			tx.SetItems(owner, report.Items)
+		}
 		for key, value := range report.XComs {
 			tx.SetXCom(dag.XCom{InstanceKey: owner, Key: key, Value: value}, time.Now())
 		}
@@ -118,6 +124,19 @@ func (s *Service) Finish(ctx context.Context, token dag.Token, report Report) (s
 func (s *Service) Exit(ctx context.Context, token dag.Token, exit dag.Exit) error {
 	return s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
 		p.Exit(token, exit)
+		return nil
+	})
+}
+
+// Wake ends a deferral with its trigger's event or failure.
+func (s *Service) Wake(ctx context.Context, token dag.Token, how dag.Wakeup) error {
+	return s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error { return p.Wake(token, how) })
+}
+
+// Advise reports a custom timetable's answer.
+func (s *Service) Advise(ctx context.Context, q plan.Consultation, advice plan.Advice) error {
+	return s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
+		p.Advise(q, advice)
 		return nil
 	})
 }

@@ -128,9 +128,7 @@ func (ls *loads) run(ctx context.Context, l, previous *load) {
 
 	var loaded interp.Loaded
 	if l.err = err; err == nil {
-		loaded = p.Load(ctx, l.file, func(op string, args json.RawMessage) (any, error) {
-			return ls.scheduler.Call(ctx, "", op, args)
-		})
+		loaded = p.Load(ctx, l.file, ls.handler(ctx))
 		if l.tasks = loaded.Tasks; loaded.Error != nil {
 			l.err = loaded.Error
 			p.Close()
@@ -158,6 +156,11 @@ func (ls *loads) run(ctx context.Context, l, previous *load) {
 	case l.err == nil:
 		l.process <- p
 	}
+}
+
+// handler answers a process that is no attempt.
+func (ls *loads) handler(ctx context.Context) interp.Handler {
+	return func(op string, args json.RawMessage) (any, error) { return ls.scheduler.Call(ctx, "", op, args) }
 }
 
 func (ls *loads) leave(l *load) {

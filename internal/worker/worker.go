@@ -28,6 +28,7 @@ type Scheduler interface {
 	Call(ctx context.Context, token dag.Token, op string, args json.RawMessage) (any, error)
 	Finish(context.Context, dag.Token, taskapi.Report) (dag.TaskState, error)
 	Exit(context.Context, dag.Token, dag.Exit) error
+	Advise(context.Context, plan.Consultation, plan.Advice) error
 }
 
 // Options configure a worker.
@@ -50,7 +51,8 @@ var (
 // Worker runs attempts as local processes.
 type Worker struct {
 	Options
-	loads loads
+	loads  loads
+	askers chan struct{} // limits the custom timetables that are asked at once
 
 	ctx      context.Context
 	shutdown context.CancelCauseFunc
@@ -62,7 +64,7 @@ type Worker struct {
 
 // New makes a worker.
 func New(options Options) *Worker {
-	w := &Worker{Options: options, stops: map[dag.Token]context.CancelCauseFunc{}}
+	w := &Worker{Options: options, stops: map[dag.Token]context.CancelCauseFunc{}, askers: make(chan struct{}, 8)}
 	w.ctx, w.shutdown = context.WithCancelCause(context.Background())
 	w.loads = loads{python: options.Python, scheduler: options.Scheduler, latest: map[string]*load{}}
 	return w

@@ -15,7 +15,8 @@ CREATE TABLE dag (
     position_start  INTEGER,
     position_end    INTEGER,
     failed_in_a_row INTEGER NOT NULL,
-    anchor          TEXT NOT NULL
+    anchor          TEXT NOT NULL,
+    asset_updates   TEXT NOT NULL
 ) STRICT;
 
 -- The latest definition. It is large, so it stays out of the row that changes with every run.
@@ -54,25 +55,31 @@ CREATE TABLE run (
     started_at     INTEGER,
     ended_at       INTEGER,
     ending         TEXT NOT NULL,
+    cause          TEXT NOT NULL,
     PRIMARY KEY (dag_id, run_id)
 ) STRICT;
 CREATE UNIQUE INDEX run_by_date ON run (dag_id, logical_date);
+CREATE INDEX run_succeeded ON run (dag_id, logical_date) WHERE state = 'success';
 CREATE INDEX run_unfinished ON run (dag_id, run_id) WHERE ended_at IS NULL;
 
 CREATE TABLE task_instance (
-    dag_id     TEXT NOT NULL,
-    run_id     TEXT NOT NULL,
-    task_id    TEXT NOT NULL,
-    map_index  INTEGER NOT NULL,
-    state      TEXT NOT NULL,
-    operator   TEXT NOT NULL,
-    try        INTEGER NOT NULL,
-    token      TEXT NOT NULL,
-    queued_at  INTEGER,
-    started_at INTEGER,
-    ended_at   INTEGER,
-    retry_at   INTEGER,
-    error      TEXT NOT NULL,
+    dag_id       TEXT NOT NULL,
+    run_id       TEXT NOT NULL,
+    task_id      TEXT NOT NULL,
+    map_index    INTEGER NOT NULL,
+    state        TEXT NOT NULL,
+    operator     TEXT NOT NULL,
+    try          INTEGER NOT NULL,
+    tries_before INTEGER NOT NULL,
+    token        TEXT NOT NULL,
+    queued_at    INTEGER,
+    started_at   INTEGER,
+    ended_at     INTEGER,
+    retry_at     INTEGER,
+    error        TEXT NOT NULL,
+    wait         TEXT NOT NULL,
+    length       INTEGER,
+    label        TEXT NOT NULL,
     PRIMARY KEY (dag_id, run_id, task_id, map_index)
 ) STRICT, WITHOUT ROWID;
 
@@ -104,6 +111,27 @@ CREATE TABLE xcom (
     value      TEXT NOT NULL,
     PRIMARY KEY (dag_id, run_id, task_id, map_index, key)
 ) STRICT;
+
+-- The items of a result that tasks map over, so that each instance reads only its own.
+CREATE TABLE map_item (
+    dag_id   TEXT NOT NULL,
+    run_id   TEXT NOT NULL,
+    task_id  TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    value    TEXT NOT NULL,
+    PRIMARY KEY (dag_id, run_id, task_id, position)
+) STRICT, WITHOUT ROWID;
+
+-- An event has one row for its asset, and one more for each alias that it was added through.
+CREATE TABLE asset_event (
+    name  TEXT NOT NULL,
+    uri   TEXT NOT NULL,
+    alias TEXT NOT NULL,
+    at    INTEGER NOT NULL,
+    body  TEXT NOT NULL
+) STRICT;
+CREATE INDEX asset_event_by_name ON asset_event (alias, name, at);
+CREATE INDEX asset_event_by_uri ON asset_event (alias, uri, at);
 
 CREATE TABLE pool (
     name             TEXT PRIMARY KEY,

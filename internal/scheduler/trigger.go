@@ -1,0 +1,55 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/param"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/store"
+)
+
+// Trigger durably queues a manual run. If one has its id or date, it is a
+// [plan.DuplicateRunError], or with reset that run is cleared.
+func (s *Scheduler) Trigger(ctx context.Context, request plan.Trigger, reset bool) (run dag.Run, err error) {
+	err = s.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
+		ctx := context.WithoutCancel(ctx)
+		summary, err := p.Summary(request.DagID)
+		if err != nil {
+			return err
+		}
+		if err := param.CheckConf(summary.Params, request.Conf); err != nil && !summary.Withdrawn {
+			return err
+		}
+		if run, err = create(ctx, p, tx, request); err != nil && request.WholeSeconds {
+			request.WholeSeconds = false // this may be the second trigger in one second
+			run, err = create(ctx, p, tx, request)
+		}
+		duplicate, exists := errors.AsType[*plan.DuplicateRunError](err)
+		if !exists || !reset {
+			return err
+		}
+		instances, err := tx.Instances(ctx, duplicate.Existing.RunKey)
+		if err == nil {
+			run = p.Clear(duplicate.Existing, instances)
+		}
+		return err
+	})
+	return run, err
+}
+
+func create(ctx context.Context, p *plan.Planner, tx *store.Tx, request plan.Trigger) (dag.Run, error) {
+	draft, err := p.Draft(request)
+	if err != nil {
+		return draft, err
+	}
+	rival, err := tx.Rival(context.WithoutCancel(ctx), draft.RunKey, draft.LogicalDate)
+	if err != nil {
+		return draft, err
+	}
+	if rival != nil {
+		return draft, &plan.DuplicateRunError{Existing: *rival}
+	}
+	return p.Create(draft)
+}

@@ -1,0 +1,42 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/baram-project/baram/internal/dag"
+)
+
+func (tx *Tx) addEvent(e dag.AssetEvent) {
+	for _, alias := range append([]string{""}, e.Aliases...) {
+		tx.exec(`INSERT INTO asset_event (name, uri, alias, at, body) VALUES (?, ?, ?, ?, ?)`, e.Name, e.URI, alias, micros{&e.At}, asJSON{e})
+	}
+}
+
+// EventFilter chooses an asset's events. Its times are included, and a zero one is no bound.
+type EventFilter struct {
+	Asset         dag.Asset
+	After, Before time.Time
+	Limit         int
+	Descending    bool
+}
+
+// Events lists asset events by time.
+func (r Reader) Events(ctx context.Context, f EventFilter) ([]dag.AssetEvent, error) {
+	var w where
+	w.and(`alias = ?`, f.Asset.Alias)
+	if f.Asset.Name != "" {
+		w.and(`name = ?`, f.Asset.Name)
+	}
+	if f.Asset.URI != "" {
+		w.and(`uri = ?`, f.Asset.URI)
+	}
+	w.within("at", f.After, f.Before)
+	order := ` ORDER BY at`
+	if f.Descending {
+		order += ` DESC`
+	}
+	return list(ctx, r.statements, func(e *dag.AssetEvent) []any { return []any{asJSON{e}} },
+		`SELECT body FROM asset_event `+w.sql()+order+` LIMIT ?`, append(w.args, cmp.Or(f.Limit, -1))...)
+}
