@@ -14,7 +14,7 @@ def test_a_path_is_taken_apart_and_put_together_with_no_store():
     assert path == ObjectStoragePath("s3://lake/in/a.csv.gz", conn_id="aws") == decode(encode(path))
     assert path != ObjectStoragePath("s3://lake/in/a.csv.gz")
     assert (path.bucket, path.key, path.namespace, path.stem) == ("lake", "in/a.csv.gz", "s3://lake", "a.csv")
-    assert [str(parent) for parent in path.parents] == ["s3://aws@lake/in", "s3://aws@lake"]
+    assert [str(parent) for parent in path.parents] == ["s3://aws@lake/in", "s3://aws@lake/"]
     assert str(path.with_name("b") / "/top") == "s3://aws@lake/top"
 
 

@@ -55,12 +55,18 @@ class ObjectStoragePath:
             conn_id = conn_id or named
         self.protocol: str = protocol or scheme
         self.conn_id = conn_id or None
-        self.path: str = posixpath.join(path, *map(str, rest))
+        self.path = self._tidied(posixpath.join(path, *map(str, rest)))
         self._options = options
+
+    def _tidied(self, path: str) -> str:
+        """Only a root ends with a slash, and a bucket is one."""
+        bare = path.rstrip("/")
+        is_root = "/" not in bare if self.protocol not in _LOCAL else path and not bare
+        return f"{bare}/" if is_root else bare
 
     def _at(self, path: object) -> ObjectStoragePath:
         other = object.__new__(type(self))
-        vars(other).update(vars(self), path=str(path))
+        vars(other).update(vars(self), path=self._tidied(str(path)))
         return other
 
     def _as_path(self, other: str | ObjectStoragePath) -> ObjectStoragePath:
@@ -104,7 +110,7 @@ class ObjectStoragePath:
 
     @property
     def bucket(self) -> str:
-        return self.path.partition("/")[0] if self.protocol else ""
+        return self.path.partition("/")[0] if self.protocol not in _LOCAL else ""
 
     container = bucket
 
@@ -124,7 +130,10 @@ class ObjectStoragePath:
     stem = property(lambda self: PurePosixPath(self.name).stem)
     suffix = property(lambda self: PurePosixPath(self.name).suffix)
     suffixes = property(lambda self: PurePosixPath(self.name).suffixes)
-    parts = property(lambda self: self._pure.parts)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (f"{self.bucket}/", *self._pure.parts[1:]) if self.bucket else self._pure.parts
 
     @property
     def parent(self) -> ObjectStoragePath:
@@ -136,7 +145,7 @@ class ObjectStoragePath:
 
     def joinpath(self, *parts: object) -> ObjectStoragePath:
         """As in a URL, a part that starts with a slash starts again from the bucket."""
-        key = posixpath.join(self.path.removeprefix(self.bucket) or ("/" if self.bucket else ""), *map(str, parts))
+        key = posixpath.join(self.path.removeprefix(self.bucket), *map(str, parts))
         return self._at(self.bucket + key)
 
     __truediv__ = joinpath
@@ -159,6 +168,9 @@ class ObjectStoragePath:
     def is_relative_to(self, other: str | ObjectStoragePath) -> bool:
         base = self._as_path(other)
         return self.samestore(base) and self._pure.is_relative_to(base.path)
+
+    def is_absolute(self) -> bool:
+        return bool(self.bucket) or self._pure.is_absolute()
 
     def match(self, pattern: str) -> bool:
         return self._pure.match(pattern)
@@ -189,6 +201,9 @@ class ObjectStoragePath:
     def is_file(self) -> bool:
         return bool(self.fs.isfile(self.path))
 
+    def is_symlink(self) -> bool:
+        return self.exists() and bool(self.stat().get("islink"))
+
     def stat(self) -> stat_result:
         return stat_result(self.fs.stat(self.path), protocol=self.protocol, conn_id=self.conn_id)
 
@@ -214,7 +229,13 @@ class ObjectStoragePath:
         return (self / name for name in inner if name != ".")
 
     def iterdir(self) -> Iterator[ObjectStoragePath]:
+        if self.is_file():
+            raise NotADirectoryError(str(self))
         return self._listed(self.fs.ls(self.path, detail=False))
+
+    def walk(self, top_down: bool = True) -> Iterator[tuple[ObjectStoragePath, list[str], list[str]]]:
+        for folder, folders, files in self.fs.walk(self.path, topdown=top_down):
+            yield self._at(folder), folders, files
 
     def glob(self, pattern: str) -> Iterator[ObjectStoragePath]:
         return self._listed(self.fs.glob((self / pattern).path))
@@ -283,7 +304,7 @@ class ObjectStoragePath:
             for file in self._listed(self.fs.find(self.path)):
                 file._stream_to(target / file.key)
         else:
-            is_folder = target.path.endswith("/") or target.is_dir()
+            is_folder = not target.key or target.is_dir()
             self._stream_to(target / self.key if is_folder else target)
 
     def _stream_to(self, target: ObjectStoragePath) -> None:
