@@ -18,6 +18,10 @@ _OUR_STANDARD = {
     "package-name": _STANDARD,
     "connection-types": [
         {"connection-type": "fs", "hook-class-name": "airflow.providers.standard.hooks.filesystem.FSHook"},
+        {
+            "connection-type": "package_index",
+            "hook-class-name": "airflow.providers.standard.hooks.package_index.PackageIndexHook",
+        },
     ],
 }
 

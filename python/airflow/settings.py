@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json as json
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -24,8 +23,10 @@ _exported = _finder.exports(__name__)
 
 
 def pod_mutation_hook(pod: Any) -> None:
-    """Let the function of this name in airflow_local_settings change a pod before it is started."""
-    if hook := getattr(sys.modules.get("airflow_local_settings"), "pod_mutation_hook", None):
+    """Let the cluster policies of this name change a pod before it is started."""
+    from airflow._runtime import policies
+
+    for hook in policies.hooks(policies.load(), "pod_mutation_hook"):
         hook(pod)
 
 

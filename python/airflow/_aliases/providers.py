@@ -27,11 +27,6 @@ PATHS = {
     "utils.operator_helpers sdk.execution_time.context": "AIRFLOW_VAR_NAME_FORMAT_MAPPING",
     "operators.python providers.standard.operators.python": "_SERIALIZERS",
     "utils.python_virtualenv providers.standard.utils.python_virtualenv": "write_python_script",
-    # What left `contrib` for the core, not for a provider
-    "contrib.hooks.fs_hook": "FSHook",
-    "contrib.sensors.bash_sensor": "BashSensor",
-    "contrib.sensors.weekday_sensor": "DayOfWeekSensor",
-    "contrib.utils.weekday": "WeekDay",
     # Parts of Airflow's servers, which providers import beside their operators
     "api_fastapi.auth.managers.models.resource_details auth.managers.models.resource_details": """
         AssetAliasDetails AssetDetails DagAccessEntity DatasetDetails=AssetDetails""",

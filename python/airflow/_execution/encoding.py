@@ -20,6 +20,7 @@ from uuid import UUID
 import pendulum
 
 from airflow._execution import current
+from airflow._execution.sequences import LazySequence
 from airflow._runtime import wire
 
 _TAG = "__type__"
@@ -36,7 +37,7 @@ def encode(value: Any) -> Any:
         return value
     if isinstance(value, float):
         return value if isfinite(value) else _tagged("float", str(float(value)))
-    if isinstance(value, list):
+    if isinstance(value, list | LazySequence):
         return [encode(item) for item in value]
     if isinstance(value, Mapping):
         items = {_key(key): encode(item) for key, item in value.items()}
