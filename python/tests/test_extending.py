@@ -155,6 +155,8 @@ BACKENDS = """
         @staticmethod
         def serialize_value(value, **rest):
             return value
+        @classmethod
+        def set(cls, **everything): ...
 """
 
 
@@ -190,6 +192,11 @@ def test_a_backend_purges_what_a_task_deletes(binary):
 def test_a_bad_backend_fails_the_task(binary, backend, cause):
     use_backend(binary, backend)
     assert cause in binary.run("up").error
+
+
+def test_a_backends_other_overrides_are_not_passed_over_in_silence(binary):
+    use_backend(binary, "Careless")
+    assert "does not call backends.Careless.set" in binary.run("up").log
 
 
 def test_an_unknown_user_fails_the_task_for_good(binary):

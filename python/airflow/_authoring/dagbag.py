@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import graphlib
 import os
+import sys
 import time
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -82,6 +83,8 @@ class DagBag(LoggingMixin):
         safe_mode: bool | None = None,
     ) -> None:
         folder = os.path.abspath(dag_folder or self.dag_folder)
+        if os.path.isdir(folder) and folder not in sys.path:
+            sys.path.append(folder)  # as it would be if baram served it
         for file in _candidates(folder, safe_mode):
             began = time.monotonic()
             dags = self._load(file)

@@ -6,7 +6,9 @@ Its `deserialize_value` is given just what its `serialize_value` returned, which
 from __future__ import annotations
 
 import base64
+import functools
 import json
+import logging
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,10 +19,17 @@ from airflow.exceptions import AirflowConfigException
 from airflow.utils.module_loading import import_string
 
 _ADDRESS = dict.fromkeys(("dag_id", "run_id", "task_id", "map_index", "key"))
+_NEVER_CALLED = ("set", "get_one", "get_many", "get_all", "delete", "clear")
+
+log = logging.getLogger("airflow.task")
 
 
 def configured() -> type[BaseXCom]:
-    path = conf.get("core", "xcom_backend")
+    return _backend_at(conf.get("core", "xcom_backend"))
+
+
+@functools.cache
+def _backend_at(path: str) -> type[BaseXCom]:
     try:
         backend = import_string(path)
     except ImportError as error:
@@ -30,6 +39,9 @@ def configured() -> type[BaseXCom]:
         ) from error
     if not (isinstance(backend, type) and issubclass(backend, BaseXCom)):
         raise AirflowConfigException(f"[core] xcom_backend is {path!r}, which must be a subclass of BaseXCom")
+    for method in _NEVER_CALLED:
+        if getattr(backend, method) is not getattr(BaseXCom, method):
+            log.warning("baram does not call %s.%s. Use serialize_value, deserialize_value or purge.", path, method)
     return backend
 
 
