@@ -135,3 +135,17 @@ def test_conf_reads_the_environment_at_the_time_of_the_call(monkeypatch):
         conf.get("team", "size")
     monkeypatch.setenv("AIRFLOW__TEAM__SIZE", "7")
     assert (conf.getint("TEAM", "size"), conf.getsection("team")) == (7, {"size": "7"})
+
+
+def test_a_missing_date_is_explained(binary):
+    undated = {"dialect": 3, "run": {"logical_date": None}}
+    assert "'ds' is undefined. This run has no logical date" in rendered(binary, "'{{ ds }}'", **undated).error
+    assert "logical date" not in rendered(binary, "'{{ sd }}'", **undated).error
+
+
+def test_what_a_task_can_ask_of_itself_and_its_dag(binary):
+    binary.answers["dag.get"] = lambda _: {"is_paused": True}
+    asked = "[dag_run.dag.get_is_paused(), ti.is_mapped, ti.task.priority_weight_total, str(ti.id)]"
+    first, second = (evaluated(binary, asked, instance={"try_number": number}).value for number in (1, 2))
+    assert first[:3] == [True, False, 1]
+    assert first[3] != second[3]

@@ -340,6 +340,13 @@ class DAG(LoggingMixin, metaclass=_EitherDialect):
             restriction=limits if restricted else TimeRestriction(None, None, True),
         )
 
+    def get_is_paused(self, session: Any = None) -> bool | None:
+        stored = channel.call("dag.get", dag_id=self.dag_id)
+        return bool(stored.get("is_paused")) if stored else None
+
+    def get_active_runs(self) -> list[pendulum.DateTime | None]:
+        return [run.logical_date for run in DagRun.find(self.dag_id, state="running")]
+
     def get_last_dagrun(self, session: Any = None, include_externally_triggered: bool = False) -> DagRun | None:
         return dagrun.get_last_dagrun(self.dag_id, session, include_externally_triggered)
 

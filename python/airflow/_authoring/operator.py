@@ -246,6 +246,12 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, TaskHandle, metaclass=B
         return self._task_display_name or self.task_id.removeprefix(prefix)
 
     @property
+    def priority_weight_total(self) -> int:
+        """For a DAG's own use. The binary works out the one that it schedules by."""
+        relatives = [] if self.weight_rule == "absolute" else self.get_flat_relatives(self.weight_rule == "upstream")
+        return sum(task.priority_weight for task in (self, *relatives))
+
+    @property
     def operator_extra_link_dict(self) -> dict[str, BaseOperatorLink]:
         return {link.name: link for link in self.operator_extra_links}
 

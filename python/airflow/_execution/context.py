@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
+from jinja2 import UndefinedError
+
 from airflow import macros
 from airflow._authoring.params import ParamsDict
 from airflow._authoring.templating import FILTERS
@@ -124,6 +126,16 @@ def build(run: DagRun, ti: TaskInstance | None, command: Mapping[str, Any]) -> C
     if run.logical_date:
         context.update(_legacy_dates(run.logical_date, run.external_trigger, command))
     return context
+
+
+def advice_for_undated(error: BaseException, run: DagRun) -> str | None:
+    """For a template, a lookup or a parameter that wanted a date which the context lacks."""
+    names = (*FILTERS, "logical_date", "data_interval_start", "data_interval_end")
+    if run.logical_date or not isinstance(error, UndefinedError | KeyError | TypeError):
+        return None
+    if not any(repr(name) in str(error) for name in names):
+        return None
+    return "This run has no logical date. Trigger it with --logical-date, or use dag_run.run_after."
 
 
 def _legacy_dates(logical_date: datetime, is_manual: bool, command: Mapping[str, Any]) -> dict[str, Any]:

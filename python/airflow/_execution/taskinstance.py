@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import socket
+import uuid
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -43,6 +44,7 @@ class TaskInstanceKey(NamedTuple):
 
 class TaskInstance(LoggingMixin):
     test_mode = False
+    job_id = dag_version_id = None  # rows of Airflow's database
     log_filepath: str | None = None
     pid: int | None = None
     _logger_name = "airflow.task"
@@ -95,12 +97,21 @@ class TaskInstance(LoggingMixin):
         self.end_date: pendulum.DateTime | None = wire.read_time(record.get("end_date"))
 
     def __repr__(self) -> str:
-        index = f" map_index={self.map_index}" if self.map_index >= 0 else ""
+        index = f" map_index={self.map_index}" if self.is_mapped else ""
         return f"<TaskInstance: {self.dag_id}.{self.task_id} {self.run_id}{index} [{self.state}]>"
 
     @property
     def key(self) -> TaskInstanceKey:
         return TaskInstanceKey(self.dag_id, self.task_id, self.run_id, self.try_number, self.map_index)
+
+    @property
+    def id(self) -> uuid.UUID:
+        """The same in every process of a try, and new for the next try."""
+        return uuid.uuid5(uuid.NAMESPACE_OID, repr(tuple(self.key)))
+
+    @property
+    def is_mapped(self) -> bool:
+        return self.map_index >= 0
 
     @property
     def logical_date(self) -> pendulum.DateTime | None:
@@ -125,7 +136,7 @@ class TaskInstance(LoggingMixin):
     @property
     def log_url(self) -> str:
         path = f"dags/{quote(self.dag_id)}/runs/{quote(self.run_id, safe='')}/tasks/{quote(self.task_id)}"
-        path += f"/mapped/{self.map_index}" if self.map_index >= 0 else ""
+        path += f"/mapped/{self.map_index}" if self.is_mapped else ""
         query = f"?try_number={self.try_number}" if self.try_number else ""
         return f"{host.base_url.rstrip('/')}/{path}{query}"
 
@@ -188,6 +199,10 @@ class TaskInstance(LoggingMixin):
     def get_previous_start_date(self, state: str | None = None, session: Any = None) -> datetime | None:
         previous = self.get_previous_ti(state)
         return previous.start_date if previous else None
+
+    @property
+    def previous_start_date_success(self) -> datetime | None:
+        return self.get_previous_start_date(DagRunState.SUCCESS)
 
     set_state = method_not_yet("changing a state from a task", "ti.set_state")
 

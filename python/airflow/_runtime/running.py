@@ -12,7 +12,7 @@ from typing import Any
 from airflow._authoring.mapped import MappedOperator
 from airflow._authoring.operator import BaseOperator, call_hook
 from airflow._execution import asset_events, current, mapped_xcoms, waiting, xcom
-from airflow._execution.context import Context, run_params
+from airflow._execution.context import Context, advice_for_undated, run_params
 from airflow._runtime import callbacks, channel, impersonation, loading, output, problems, stopping
 from airflow.exceptions import (
     AirflowFailException,
@@ -100,6 +100,9 @@ def _leave_if_forked(task_process: int, ending: BaseException) -> None:
 def _failure(task: BaseOperator, error: BaseException) -> dict[str, Any]:
     problem = problems.from_exception(error, task._source)
     output.write(problem["traceback"])
+    if advice := advice_for_undated(error, current.attempt().run):
+        output.write(advice + "\n")
+        problem["message"] += f". {advice}"
     return {"state": "failed", "error": problem, "no_retry": isinstance(error, _NEVER_RETRIED)}
 
 
