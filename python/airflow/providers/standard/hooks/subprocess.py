@@ -40,20 +40,21 @@ def working_directory(cwd: str | None = None) -> Iterator[str]:
 def _relay(output: IO[bytes], encoding: str) -> str:
     """Copy the output as it comes, and return its last line."""
     decoder = codecs.getincrementaldecoder(encoding)("backslashreplace")
-    last_line = ""
+    last_line, at_line_start = "", True
     while True:
         chunk = output.read(1 << 16)
         if text := decoder.decode(chunk, final=not chunk):
             sys.stdout.write(text)
             sys.stdout.flush()
             start = text.rfind("\n", 0, -1) + 1
-            if start or last_line.endswith("\n"):
+            if start or at_line_start:
                 last_line = text[start:]
             elif len(last_line) <= MAX_MESSAGE_BYTES:  # a longer one could not be an XCom anyway
                 last_line += text
+            at_line_start = text.endswith("\n")
         if not chunk:
             break
-    if last_line and not last_line.endswith("\n"):
+    if not at_line_start:
         print()
     return last_line.rstrip()
 
