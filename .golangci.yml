@@ -51,7 +51,7 @@ linters:
             - {pkg: log, desc: no I/O here}
         parts:
           list-mode: lax
-          files: ["**/internal/param/*", "**/internal/review/*", "**/internal/secret/*", "**/internal/exchange/*", "**/internal/discover/*", "**/internal/config/*", "**/internal/tasklog/*", "**/internal/procgroup/*", "**/internal/interp/*", "!$test"]
+          files: ["**/internal/param/*", "**/internal/review/*", "**/internal/secret/*", "**/internal/exchange/*", "**/internal/discover/*", "**/internal/config/*", "**/internal/tasklog/*", "**/internal/session/*", "**/internal/interp/*", "!$test"]
           allow:
             - github.com/baram-project/baram/internal/dag
             - github.com/baram-project/baram/internal/suggest

@@ -35,7 +35,7 @@ lint: $(PYTHON_ENV)/ready $(GOLANGCI)
 	$(PYTHON_ENV)/bin/ruff format --check
 	$(PYTHON_ENV)/bin/mypy
 	$(PYTHON_ENV)/bin/mypy python/boot.py
-	GOOS=darwin go vet ./internal/procgroup ./internal/discover ./internal/interp
+	GOOS=darwin go vet ./internal/session ./internal/discover ./internal/interp
 
 bench: $(PYTHON_ENV)/ready
 	env -u PYTHONDONTWRITEBYTECODE go test -run '^$$' -bench . -benchtime 5x ./cmd/baram

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,16 +16,12 @@ import (
 
 const conformance = "../../testdata/conformance"
 
-// unbuilt finds the features that baram does not have yet.
-var unbuilt = regexp.MustCompile(`\.expand(_kwargs)?\(|[sS]ensor|\.defer\(|Dataset|Asset|TriggerDagRun|teardown|task\.bash`)
-
 func TestRecordedRuns(t *testing.T) {
 	t.Parallel()
 	files, err := filepath.Glob(filepath.Join(conformance, "runs", "*.py"))
-	if err != nil {
-		t.Fatal(err)
+	if err != nil || len(files) != 75 {
+		t.Fatal(len(files), err)
 	}
-	supported := 0
 	for _, file := range files {
 		var recorded struct {
 			Args []string
@@ -34,10 +29,6 @@ func TestRecordedRuns(t *testing.T) {
 			Runs []map[string]any
 		}
 		decode(t, read(t, strings.TrimSuffix(file, "py")+"json"), &recorded)
-		refused := unbuilt.Match(read(t, file))
-		if !refused {
-			supported++
-		}
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".py"), func(t *testing.T) {
 			t.Parallel()
 			env := environment("BARAM_HOME=" + t.TempDir())
@@ -45,13 +36,6 @@ func TestRecordedRuns(t *testing.T) {
 				env = append(env, name+"="+value)
 			}
 			got := baram(t, env, append([]string{"run", file, "--output", "json"}, recorded.Args...)...)
-			if refused {
-				if got.status != 1 || !strings.Contains(got.stderr, "does not support") {
-					t.Errorf("status %d; want a refusal that names the feature:\n%s", got.status, got.stderr)
-				}
-				return
-			}
-
 			var printed struct{ Runs []map[string]any }
 			decode(t, []byte(got.stdout), &printed)
 			for i := range min(len(printed.Runs), len(recorded.Runs)) {
@@ -68,9 +52,6 @@ func TestRecordedRuns(t *testing.T) {
 				t.Errorf("status %d\n%s", got.status, got.stderr)
 			}
 		})
-	}
-	if supported != 45 {
-		t.Errorf("%d cases need only what baram has; want 45", supported)
 	}
 }
 

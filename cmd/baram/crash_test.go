@@ -21,13 +21,13 @@ var (
 	kills = flag.Int("kills", 40, "how often to kill the server")
 )
 
-// Every try marks its start, and leaves a grandchild that would outlive it by ten minutes.
+// Every try marks its start, and leaves a process, in a group of its own, that would outlive it by ten minutes.
 const crashDAGs = `
 import subprocess
 
 def work(ti=None, run_id=None, **_):
     mark("start", ti.dag_id, run_id, ti.task_id, ti.try_number)
-    subprocess.Popen(["sleep", "600"])
+    subprocess.Popen(["sleep", "600"], preexec_fn=os.setpgrp)
     time.sleep(0.02)
     return ti.try_number
 

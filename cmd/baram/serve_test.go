@@ -125,7 +125,7 @@ with DAG("d", schedule=None, default_args={"on_failure_callback": lambda context
 	s.ok("dags", "trigger", "d")
 	s.awaitMark("polite")
 	s.awaitMark("deaf")
-	s.stop(syscall.SIGTERM)
+	s.stop(syscall.SIGHUP)
 	s.awaitGone(s.markedPIDs()...)
 	s.wantTasks("deaf scheduled 0\npolite scheduled 0")
 
@@ -138,7 +138,7 @@ with DAG("d", schedule=None, default_args={"on_failure_callback": lambda context
 	}
 }
 
-// When the fork servers die with the server, only the recorded groups lead to the tasks.
+// When the fork servers die with the server, only the recorded sessions lead to the tasks.
 func TestRecoveryKillsOrphans(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -148,7 +148,7 @@ with DAG("d", schedule=None):
     def orphan(ti=None):
         if ti.try_number == 1:
             import subprocess
-            mark("task pid", os.getpid(), "child pid", subprocess.Popen(["sleep", "600"]).pid, "parent pid", os.getppid())
+            mark("task pid", os.getpid(), "child pid", subprocess.Popen(["sleep", "600"], preexec_fn=os.setpgrp).pid, "parent pid", os.getppid())
             until("never")
 
     orphan()
@@ -185,7 +185,7 @@ with DAG("d", schedule=None):
     def patricide(ti=None):
         if ti.try_number == 1:
             mark("pid", os.getpid())
-            os.kill(os.getsid(0), 9)
+            os.kill(os.getppid(), 9)
             until("never")
 
     patricide()

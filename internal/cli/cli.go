@@ -54,6 +54,9 @@ func Main(args []string) int {
 	if err == nil {
 		return succeeded
 	}
+	if status, ok := errors.AsType[statusError](err); ok {
+		return int(status)
+	}
 	if errors.Is(err, errReported) {
 		return failed
 	}
@@ -72,6 +75,9 @@ func interrupts() (first, second context.Context) {
 	second, cancelSecond := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		<-signals
 		cancelFirst(errors.New("interrupted"))
@@ -84,7 +90,7 @@ func interrupts() (first, second context.Context) {
 
 func (a *app) root() *cobra.Command {
 	root := group("baram", "Run Apache Airflow DAG files, unchanged",
-		a.runCommand(), a.checkCommand(), a.serveCommand(), a.drainCommand(), a.versionCommand(),
+		a.runCommand(), a.checkCommand(), a.serveCommand(), a.drainCommand(), a.pythonCommand(), a.versionCommand(),
 		a.dagsCommand(), a.variablesCommand(), a.connectionsCommand(), a.poolsCommand())
 	root.Example = `  baram check dags/                # do the files load, and when would they run?
   baram run dags/sales.py          # one run, on throwaway state
@@ -104,6 +110,17 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
+// airflowCommands are those that people will try, and what to do instead.
+var airflowCommands = map[string]string{
+	"scheduler":     "use: baram serve",
+	"standalone":    "use: baram serve",
+	"triggerer":     "use: baram serve",
+	"dag-processor": "use: baram serve",
+	"db":            "the database is made and migrated by itself",
+	"dags test":     "use: baram run FILE",
+	"dags backfill": "to run a range on throwaway state, use: baram run FILE --from D --to D",
+}
+
 // group makes a command that only holds others.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
@@ -111,6 +128,9 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return nil
+		}
+		if instead := airflowCommands[strings.TrimPrefix(cmd.CommandPath()+" "+args[0], "baram ")]; instead != "" {
+			return fmt.Errorf("%s has no command %q; %s", cmd.CommandPath(), args[0], instead)
 		}
 		var names []string
 		for _, sub := range cmd.Commands() {
@@ -128,6 +148,9 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
 		return err
+	}
+	if name := unknown.GetSpecifiedName(); name >= "0" && name <= "9" {
+		return fmt.Errorf("%w; put -- before arguments that start with a dash", err)
 	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
@@ -164,21 +187,32 @@ func call[In, Out any](s session, command control.Command[In, Out], in In) (Out,
 }
 
 // onHome is the work of a command that goes to the server, or to the home if there is none.
-func (a *app) onHome(refresh server.Refresh, run func(s session, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) onHome(run func(s session, args []string) error) func(*cobra.Command, []string) error {
 	return a.work(func(ctx context.Context, args []string) error {
-		return a.connect(ctx, refresh, func(s session) error { return run(s, args) })
+		return a.connect(ctx, server.Need{}, func(s session) error { return run(s, args) })
 	})
 }
 
-func (a *app) connect(ctx context.Context, refresh server.Refresh, run func(session) error) error {
+// onDAGs is [app.onHome] for a command that needs DAGs. about, if given, names the one.
+func (a *app) onDAGs(readOnly bool, about func(args []string) string, run func(session) error) func(*cobra.Command, []string) error {
+	return a.work(func(ctx context.Context, args []string) error {
+		need := server.Need{Load: server.IfSameFolder, ReadOnly: readOnly}
+		if a.flags.Dags != "" {
+			need.Load = server.Always
+		}
+		if about != nil {
+			need.DagID = about(args)
+		}
+		return a.connect(ctx, need, run)
+	})
+}
+
+func (a *app) connect(ctx context.Context, need server.Need, run func(session) error) error {
 	cfg, err := a.settings(a.flags)
 	if err != nil {
 		return err
 	}
-	if refresh != server.Never && a.flags.Dags != "" {
-		refresh = server.Always
-	}
-	client, done, err := server.Connect(ctx, cfg, refresh)
+	client, done, err := server.Connect(ctx, cfg, need)
 	if err != nil {
 		return err
 	}
@@ -189,7 +223,7 @@ func (a *app) connect(ctx context.Context, refresh server.Refresh, run func(sess
 func (a *app) completeFrom(names func(session) ([]string, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, _ string) (found []string, _ cobra.ShellCompDirective) {
 		if len(args) == 0 {
-			_ = a.connect(cmd.Context(), server.Never, func(s session) (err error) {
+			_ = a.connect(cmd.Context(), server.Need{}, func(s session) (err error) {
 				found, err = names(s)
 				return err
 			})

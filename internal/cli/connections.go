@@ -14,7 +14,6 @@ import (
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/exchange"
 	"github.com/baram-project/baram/internal/secret"
-	"github.com/baram-project/baram/internal/server"
 )
 
 func (a *app) connectionsCommand() *cobra.Command {
@@ -49,7 +48,7 @@ func (a *app) listConnections() *cobra.Command {
 		Use: "list", Args: takes, Short: "List the stored connections",
 		Long:    "List the stored connections. The table leaves out passwords and extras; JSON and YAML have them.",
 		Example: "  baram connections list",
-		RunE: a.onHome(server.Never, func(s session, _ []string) error {
+		RunE: a.onHome(func(s session, _ []string) error {
 			all, err := call(s, control.Connections.All, control.Nothing{})
 			if err != nil {
 				return err
@@ -66,7 +65,7 @@ func (a *app) getConnection() *cobra.Command {
 	return &cobra.Command{
 		Use: "get ID", Args: takes, Short: "Print a connection, with its password", ValidArgsFunction: completeSecret(a, control.Connections),
 		Example: "  baram connections get sales --output json",
-		RunE: a.onHome(server.Never, func(s session, args []string) (err error) {
+		RunE: a.onHome(func(s session, args []string) (err error) {
 			var found secret.Connection
 			if text := os.Getenv("AIRFLOW_CONN_" + strings.ToUpper(args[0])); text != "" {
 				found, err = secret.ParseConnection(args[0], text)
@@ -94,7 +93,7 @@ func (a *app) addConnection() *cobra.Command {
   baram connections add api --conn-json '{"conn_type": "http", "host": "https://api.example.com"}'
   baram connections add box --conn-type ssh --conn-host box.internal --conn-login etl`,
 	}
-	cmd.RunE = a.onHome(server.Never, func(s session, args []string) (err error) {
+	cmd.RunE = a.onHome(func(s session, args []string) (err error) {
 		c := given
 		if c.ID = args[0]; cmd.Flags().Changed("conn-port") {
 			c.Port = &port
@@ -155,7 +154,7 @@ func (a *app) exportConnections() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "export FILE", Args: takes, Short: "Export the stored connections, unencrypted",
 		Example: "  baram connections export connections.yaml\n  baram connections export - --file-format env",
-		RunE: a.onHome(server.Never, func(s session, args []string) (err error) {
+		RunE: a.onHome(func(s session, args []string) (err error) {
 			if args[0] == stdio {
 				format.value = cmp.Or(format.value, "json")
 			} else if format.value == "" {

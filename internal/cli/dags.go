@@ -13,7 +13,6 @@ import (
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/plan"
-	"github.com/baram-project/baram/internal/server"
 )
 
 func (a *app) dagsCommand() *cobra.Command {
@@ -39,7 +38,7 @@ func (a *app) listDAGs() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Args: takes, Short: "List the DAGs that are loaded",
 		Example: "  baram dags list\n  baram dags list --columns dag_id,tags --output json",
-		RunE: a.onHome(server.IfSameFolder, func(s session, _ []string) error {
+		RunE: a.onDAGs(true, nil, func(s session) error {
 			dags, err := call(s, control.ListDAGs, control.Nothing{})
 			if err != nil {
 				return err
@@ -66,7 +65,7 @@ func (a *app) listImportErrors() *cobra.Command {
 		Use: "list-import-errors", Args: takes, Short: "List the files that do not load, and why",
 		Long:    "List the files that do not load, and why. As in Airflow, the exit status is 1 if there are any.",
 		Example: "  baram dags list-import-errors",
-		RunE: a.onHome(server.IfSameFolder, func(s session, _ []string) error {
+		RunE: a.onDAGs(true, nil, func(s session) error {
 			failing, err := call(s, control.ListImportErrors, control.Nothing{})
 			if err != nil {
 				return err
@@ -95,12 +94,14 @@ func (a *app) listRuns() *cobra.Command {
 			}
 			return takes(cmd, args)
 		},
-		RunE: a.onHome(server.IfSameFolder, func(s session, args []string) error {
-			if state.value != "" {
-				filter.States = []dag.RunState{dag.RunState(state.value)}
-			}
+		RunE: a.onDAGs(true, func(args []string) string {
 			if len(args) > 0 {
 				filter.DagID = args[0]
+			}
+			return filter.DagID
+		}, func(s session) error {
+			if state.value != "" {
+				filter.States = []dag.RunState{dag.RunState(state.value)}
 			}
 			runs, err := call(s, control.ListRuns, filter)
 			if err != nil {
@@ -127,8 +128,10 @@ func (a *app) trigger() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "trigger DAG", Args: takes, Short: "Queue a manual run", ValidArgsFunction: a.completeDAG(),
 		Example: `  baram dags trigger sales` + "\n" + `  baram dags trigger sales --logical-date 2024-05-01 --conf '{"region": "eu"}'`,
-		RunE: a.onHome(server.IfSameFolder, func(s session, args []string) error {
+		RunE: a.onDAGs(false, func(args []string) string {
 			request.DagID, request.WholeSeconds = args[0], !keepMicroseconds
+			return request.DagID
+		}, func(s session) error {
 			triggered, err := call(s, control.Trigger, request)
 			if err != nil {
 				return err
@@ -162,8 +165,12 @@ func (a *app) pause(verb string, paused bool) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: verb + " DAG", Args: takes, Short: short, ValidArgsFunction: a.completeDAG(),
 		Example: fmt.Sprintf("  baram dags %s sales\n  baram dags %[1]s --treat-dag-id-as-regex '^sales_' --yes", verb),
-		RunE: a.onHome(server.IfSameFolder, func(s session, args []string) error {
-			request.DagID, request.DryRun = args[0], request.Regexp && !yes
+		RunE: a.onDAGs(false, func(args []string) string {
+			if request.DagID, request.DryRun = args[0], request.Regexp && !yes; request.Regexp {
+				return ""
+			}
+			return request.DagID
+		}, func(s session) error {
 			ids, err := call(s, control.SetPaused, request)
 			if err == nil && request.DryRun {
 				if request.DryRun = false; !confirm(fmt.Sprintf("%s %s?", verb, strings.Join(ids, ", "))) {

@@ -36,7 +36,7 @@ func (a *app) completePool() cobra.CompletionFunc {
 func (a *app) listPools() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Args: takes, Short: "List the pools", Example: "  baram pools list",
-		RunE: a.onHome(server.Never, func(s session, _ []string) error {
+		RunE: a.onHome(func(s session, _ []string) error {
 			pools, err := call(s, control.ListPools, control.Nothing{})
 			if err != nil {
 				return err
@@ -49,7 +49,7 @@ func (a *app) listPools() *cobra.Command {
 func (a *app) getPool() *cobra.Command {
 	return &cobra.Command{
 		Use: "get NAME", Args: takes, Short: "Print a pool", Example: "  baram pools get warehouse", ValidArgsFunction: a.completePool(),
-		RunE: a.onHome(server.Never, func(s session, args []string) error {
+		RunE: a.onHome(func(s session, args []string) error {
 			pool, err := call(s, control.GetPool, args[0])
 			if err != nil {
 				return err
@@ -64,7 +64,7 @@ func (a *app) setPool() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "set NAME SLOTS [DESCRIPTION]", Args: takes, Short: "Create or resize a pool", ValidArgsFunction: a.completePool(),
 		Example: "  baram pools set warehouse 4 'Queries at once'\n  baram pools set -- warehouse -1    # no limit",
-		RunE: a.onHome(server.Never, func(s session, args []string) (err error) {
+		RunE: a.onHome(func(s session, args []string) (err error) {
 			pool.Name = args[0]
 			if pool.Slots, err = strconv.Atoi(args[1]); err != nil || pool.Slots < dag.UnlimitedSlots {
 				return usagef("SLOTS is %q; give a whole number, or -1 for no limit", args[1])
@@ -88,7 +88,7 @@ func (a *app) deletePool() *cobra.Command {
 	return &cobra.Command{
 		Use: "delete NAME", Args: takes, Short: "Delete a pool; its tasks wait until it exists again",
 		Example: "  baram pools delete warehouse", ValidArgsFunction: a.completePool(),
-		RunE: a.onHome(server.Never, func(s session, args []string) error {
+		RunE: a.onHome(func(s session, args []string) error {
 			pool, err := call(s, control.DeletePool, args[0])
 			if err != nil {
 				return err
@@ -107,7 +107,7 @@ func (a *app) importPools() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.connect(ctx, server.Never, func(s session) error {
+			return a.connect(ctx, server.Need{}, func(s session) error {
 				if _, err := call(s, control.SetPools, pools); err != nil {
 					return err
 				}
@@ -120,7 +120,7 @@ func (a *app) importPools() *cobra.Command {
 func (a *app) exportPools() *cobra.Command {
 	return &cobra.Command{
 		Use: "export FILE", Args: takes, Short: "Export the pools as JSON", Example: "  baram pools export pools.json",
-		RunE: a.onHome(server.Never, func(s session, args []string) error {
+		RunE: a.onHome(func(s session, args []string) error {
 			pools, err := call(s, control.ListPools, control.Nothing{})
 			if err != nil {
 				return err

@@ -25,11 +25,12 @@ type progress struct {
 	states map[dag.InstanceKey]dag.TaskState
 	counts map[dag.TaskState]int
 	active map[dag.InstanceKey]bool
+	shown  map[string]int // bytes, by log
 }
 
 func newProgress(withLogs bool) *progress {
 	return &progress{
-		screen: newScreen(os.Stderr), withLogs: withLogs, began: time.Now(),
+		screen: newScreen(os.Stderr), withLogs: withLogs, began: time.Now(), shown: map[string]int{},
 		states: map[dag.InstanceKey]dag.TaskState{}, counts: map[dag.TaskState]int{}, active: map[dag.InstanceKey]bool{},
 	}
 }
@@ -37,6 +38,12 @@ func newProgress(withLogs bool) *progress {
 func (p *progress) observe(logs tasklog.Folder, changes plan.Changes) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for _, key := range changes.Deleted {
+		if state, known := p.states[key]; known {
+			p.counts[state]--
+			delete(p.states, key)
+		}
+	}
 	for _, in := range changes.Instances {
 		if previous, known := p.states[in.InstanceKey]; known {
 			p.counts[previous]--
@@ -48,7 +55,7 @@ func (p *progress) observe(logs tasklog.Folder, changes plan.Changes) {
 		}
 		if bad := in.State == dag.Failed || in.State == dag.UpForRetry; bad || in.State.Finished() && !p.terminal {
 			p.erase()
-			p.printf("%s\n", strings.TrimSpace(strings.Join([]string{p.mark(in.State), in.RunID, in.TaskID, string(in.State), detail(in)}, "  ")))
+			p.printf("%s\n", strings.TrimSpace(strings.Join([]string{p.mark(in.State), in.RunID, instanceName(in), string(in.State), detail(in)}, "  ")))
 		}
 	}
 	for _, a := range changes.Attempts {
@@ -60,10 +67,13 @@ func (p *progress) observe(logs tasklog.Folder, changes plan.Changes) {
 
 func (p *progress) printLog(logs tasklog.Folder, a dag.Attempt) {
 	text, _ := os.ReadFile(logs.Path(a.Key, a.Try)) // the worker has said so if it could not be written
+	// Several attempts of one try, and its callback, share a log.
+	path := logs.Path(a.Key, a.Try)
+	text, p.shown[path] = text[min(p.shown[path], len(text)):], len(text)
 	if len(text) == 0 {
 		return
 	}
-	subject := fmt.Sprintf("%s, try %d", a.Key.TaskID, a.Try)
+	subject := fmt.Sprintf("%s, try %d", instanceName(dag.Instance{InstanceKey: a.Key}), a.Try)
 	if a.Key.TaskID == "" {
 		subject = "the DAG's callback"
 	}
@@ -133,7 +143,7 @@ func (p *progress) draw(frame rune) {
 		}
 	}
 	parts := []string{fmt.Sprintf("%d of %s done", finished, count(len(p.states), "task"))}
-	for _, state := range []dag.TaskState{dag.Failed, dag.UpForRetry} {
+	for _, state := range []dag.TaskState{dag.Failed, dag.UpForRetry, dag.UpForReschedule, dag.Deferred} {
 		if n := p.counts[state]; n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, state))
 		}

@@ -65,12 +65,42 @@ func inOrder(d *dag.DAG) (ids []string, width int) {
 	return ids, width
 }
 
-func findTask(o server.Outcome, id string) (server.TaskOutcome, bool) {
+// taskLine speaks for all of a task's instances in a run.
+type taskLine struct {
+	State  dag.TaskState
+	detail string
+}
+
+// telling lists states from the one that says most about a mapped task.
+var telling = []dag.TaskState{
+	dag.Failed, dag.UpstreamFailed, dag.Running, dag.UpForRetry, dag.UpForReschedule, dag.Deferred,
+	dag.Queued, dag.Scheduled, dag.NoState, dag.Success, dag.Skipped, dag.Removed,
+}
+
+func findTask(o server.Outcome, id string) (line taskLine, found bool) {
 	i, found := slices.BinarySearchFunc(o.Tasks, id, func(t server.TaskOutcome, id string) int { return cmp.Compare(t.TaskID, id) })
 	if !found {
-		return server.TaskOutcome{}, false
+		return line, false
 	}
-	return o.Tasks[i], true
+	if o.Tasks[i].MapIndex == dag.Unmapped {
+		return taskLine{o.Tasks[i].State, detail(o.Tasks[i].Instance)}, true
+	}
+	counts := map[dag.TaskState]int{}
+	for ; i < len(o.Tasks) && o.Tasks[i].TaskID == id; i++ {
+		counts[o.Tasks[i].State]++
+	}
+	var parts []string
+	for _, state := range telling {
+		if counts[state] == 0 {
+			continue
+		}
+		if parts == nil {
+			line.State = state
+		}
+		parts = append(parts, fmt.Sprintf("%d %s", counts[state], stateName(state)))
+	}
+	line.detail = "mapped: " + strings.Join(parts, ", ")
+	return line, true
 }
 
 func runDate(o server.Outcome) time.Time { return cmp.Or(o.LogicalDate, o.RunAfter) }
@@ -87,7 +117,7 @@ func (r report) printRun(o server.Outcome) {
 	ids, width := inOrder(o.DAG)
 	for _, id := range ids {
 		if t, ok := findTask(o, id); ok {
-			line := fmt.Sprintf("%-*s  %-15s  %s", width, id, stateName(t.State), detail(t.Instance))
+			line := fmt.Sprintf("%-*s  %-15s  %s", width, id, stateName(t.State), t.detail)
 			r.printf("  %s %s\n", r.mark(t.State), strings.TrimSpace(r.target.shorten(line)))
 		}
 	}
@@ -153,8 +183,8 @@ func (r report) printWaits(outcomes []server.Outcome, uncreated map[string]plan.
 		}
 		for _, t := range o.Tasks {
 			// Those that wait for a parent, or for an interrupted run to go on, explain nothing.
-			if kind := t.Waiting.Kind; kind != "" && kind != plan.Upstream && kind != plan.Drained {
-				waits = append(waits, fmt.Sprintf("%s %s: %s", o.RunID, t.TaskID, t.Waiting))
+			if kind := t.Waiting.Kind; kind != "" && !t.Waiting.Follows() && kind != plan.Drained {
+				waits = append(waits, fmt.Sprintf("%s %s: %s", o.RunID, instanceName(t.Instance), t.Waiting))
 			}
 		}
 	}
@@ -184,9 +214,10 @@ func (r report) printFailures(outcomes []server.Outcome) {
 	for _, in := range failures[:min(len(failures), maxFailures)] {
 		lines, err := r.logs.Tail(in.InstanceKey, in.Try, logLines)
 		if err != nil {
-			lines = []string{in.Error, err.Error()}
+			r.printf("\n%s %s failed in %s: %s\n", r.mark(dag.Failed), instanceName(in), in.RunID, printable(in.Error))
+			continue
 		}
-		r.printf("\n%s %s failed in %s. Its log ends:\n%s\n", r.mark(dag.Failed), in.TaskID, in.RunID,
+		r.printf("\n%s %s failed in %s. Its log ends:\n%s\n", r.mark(dag.Failed), instanceName(in), in.RunID,
 			indent(r.target.shorten(strings.Join(lines, "\n")), "  "))
 	}
 	if more := len(failures) - maxFailures; more > 0 {

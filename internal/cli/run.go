@@ -161,7 +161,7 @@ type recordedTask struct {
 }
 
 // ownXComs are keys that operators write for their own use.
-var ownXComs = []string{"skipmixin_key", "pipeline_inlets", "pipeline_outlets"}
+var ownXComs = []string{"skipmixin_key", "pipeline_inlets", "pipeline_outlets", "trigger_run_id", "trigger_execution_date_iso", "trigger_logical_date_iso"}
 
 func recordRuns(outcomes []server.Outcome) []recordedRun {
 	runs := make([]recordedRun, len(outcomes))

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"strconv"
 
 	"golang.org/x/term"
 
@@ -36,16 +38,18 @@ type look struct {
 
 // Each state has its own mark, so that color is never needed to read a grid.
 var looks = map[dag.TaskState]look{
-	dag.NoState:        {"·", 90},
-	dag.Scheduled:      {"○", 37},
-	dag.Queued:         {"◌", 37},
-	dag.Running:        {"●", 36},
-	dag.UpForRetry:     {"↻", 33},
-	dag.Success:        {"✓", 32},
-	dag.Failed:         {"✗", 31},
-	dag.Skipped:        {"»", 35},
-	dag.UpstreamFailed: {"↑", 33},
-	dag.Removed:        {"-", 90},
+	dag.NoState:         {"·", 90},
+	dag.Scheduled:       {"○", 37},
+	dag.Queued:          {"◌", 37},
+	dag.Running:         {"●", 36},
+	dag.UpForRetry:      {"↻", 33},
+	dag.UpForReschedule: {"◔", 36},
+	dag.Deferred:        {"◷", 35},
+	dag.Success:         {"✓", 32},
+	dag.Failed:          {"✗", 31},
+	dag.Skipped:         {"»", 35},
+	dag.UpstreamFailed:  {"↑", 33},
+	dag.Removed:         {"-", 90},
 }
 
 func (s screen) mark(state dag.TaskState) string {
@@ -60,4 +64,11 @@ func stateName(state dag.TaskState) string {
 		return "not started"
 	}
 	return string(state)
+}
+
+func instanceName(in dag.Instance) string {
+	if in.MapIndex == dag.Unmapped {
+		return in.TaskID
+	}
+	return fmt.Sprintf("%s[%s]", in.TaskID, cmp.Or(oneLine(in.Label), strconv.Itoa(in.MapIndex)))
 }

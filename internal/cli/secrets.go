@@ -22,7 +22,7 @@ func deleteSecret[T any](a *app, vault control.Vault[T], noun, argument string) 
 	return &cobra.Command{
 		Use: "delete " + argument, Args: takes, Short: "Delete a " + noun, ValidArgsFunction: completeSecret(a, vault),
 		Example: fmt.Sprintf("  baram %ss delete old_%[1]s", noun),
-		RunE: a.onHome(server.Never, func(s session, args []string) error {
+		RunE: a.onHome(func(s session, args []string) error {
 			if _, err := call(s, vault.Delete, args[0]); err != nil {
 				return err
 			}
@@ -39,7 +39,7 @@ func importSecrets[T any](ctx context.Context, a *app, vault control.Vault[T], n
 	if err != nil {
 		return err
 	}
-	return a.connect(ctx, server.Never, func(s session) error {
+	return a.connect(ctx, server.Need{}, func(s session) error {
 		written, err := call(s, vault.Put, control.Put[T]{Records: records, OnExisting: existing})
 		if err != nil {
 			return err

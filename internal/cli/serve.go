@@ -56,7 +56,7 @@ func (a *app) drainCommand() *cobra.Command {
 
 It stays drained until it is restarted or the drain is cancelled. Triggers are still accepted.`,
 		Example: "  baram drain && systemctl restart baram\n  baram drain --timeout 10m\n  baram drain --cancel",
-		RunE: a.onHome(server.Never, func(s session, _ []string) error {
+		RunE: a.onHome(func(s session, _ []string) error {
 			if timeout > 0 {
 				var cancel context.CancelFunc
 				s.Context, cancel = context.WithTimeoutCause(s, timeout, fmt.Errorf("tasks are still running after %s", timeout))

@@ -41,6 +41,9 @@ func (a *app) target(given string) (target, error) {
 		own = filepath.Dir(t.path)
 	}
 	t.folder = cmp.Or(a.flags.Dags, own)
+	if above, _, nested := strings.Cut(own+"/", "/dags/"); nested && own != above+"/dags" && a.flags.Dags == "" {
+		note("note: %s is inside %s/dags; to use the helpers and settings of that folder, add --dags %[2]s/dags", given, above)
+	}
 	return t, nil
 }
 

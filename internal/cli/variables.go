@@ -14,7 +14,6 @@ import (
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/exchange"
 	"github.com/baram-project/baram/internal/secret"
-	"github.com/baram-project/baram/internal/server"
 )
 
 func (a *app) variablesCommand() *cobra.Command {
@@ -28,7 +27,7 @@ func (a *app) variablesCommand() *cobra.Command {
 func (a *app) listVariables() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Args: takes, Short: "List the keys of the stored Variables", Example: "  baram variables list",
-		RunE: a.onHome(server.Never, func(s session, _ []string) error {
+		RunE: a.onHome(func(s session, _ []string) error {
 			keys, err := call(s, control.Variables.Names, control.Nothing{})
 			if err != nil {
 				return err
@@ -60,7 +59,7 @@ func (a *app) getVariable() *cobra.Command {
 		}
 		return call(s, control.Variables.Get, key)
 	}
-	cmd.RunE = a.onHome(server.Never, func(s session, args []string) error {
+	cmd.RunE = a.onHome(func(s session, args []string) error {
 		variable, err := find(s, args[0])
 		if err != nil {
 			return err
@@ -89,7 +88,7 @@ func (a *app) setVariable() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "set KEY VALUE", Args: takes, Short: "Create or replace a Variable", ValidArgsFunction: completeSecret(a, control.Variables),
 		Example: `  baram variables set region eu` + "\n" + `  baram variables set limits '{"rows": 500}'` + "\n  baram variables set -- offset -3",
-		RunE: a.onHome(server.Never, func(s session, args []string) error {
+		RunE: a.onHome(func(s session, args []string) error {
 			if variable.Key, variable.Value = args[0], args[1]; asJSON {
 				quoted, _ := json.Marshal(variable.Value)
 				variable.Value = string(quoted)
@@ -124,7 +123,7 @@ func (a *app) exportVariables() *cobra.Command {
 	return &cobra.Command{
 		Use: "export FILE", Args: takes, Short: "Export the stored Variables as JSON, unencrypted",
 		Example: "  baram variables export variables.json\n  baram variables export -",
-		RunE: a.onHome(server.Never, func(s session, args []string) error {
+		RunE: a.onHome(func(s session, args []string) error {
 			variables, err := call(s, control.Variables.All, control.Nothing{})
 			if err != nil {
 				return err

@@ -28,6 +28,8 @@ type Service struct {
 	Store     *store.Store
 	// Serving is false when a command works on the home with no server.
 	Serving bool
+	// OtherDAGs are in the folder, though the scheduler was not told of them.
+	OtherDAGs []string
 	// Stopping is set once the server has begun to shut down.
 	Stopping atomic.Bool
 	// SecretsChanged, if set, is called after a Variable or a connection is written.

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/scheduler"
 	"github.com/baram-project/baram/internal/store"
+	"github.com/baram-project/baram/internal/suggest"
 )
 
 // Commands on DAGs.
@@ -133,7 +135,10 @@ func (s *Service) setPaused(ctx context.Context, request Pause) (ids []string, e
 // explainUnknown adds where a DAG that nobody has heard of might be.
 func (s *Service) explainUnknown(ctx context.Context, err error) error {
 	unknown, ok := errors.AsType[*plan.UnknownDAGError](err)
-	if !ok || unknown.Hint != "" {
+	if !ok {
+		return err
+	}
+	if unknown.Hint = cmp.Or(unknown.Hint, suggest.Hint(unknown.DagID, s.OtherDAGs)); unknown.Hint != "" {
 		return err
 	}
 	if failing, _ := s.Store.ImportErrors(ctx); len(failing) > 0 {

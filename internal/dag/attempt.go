@@ -12,7 +12,7 @@ type Attempt struct {
 	// Callback is the state whose callback the process runs. It is [NoState] for a try.
 	Callback TaskState
 
-	Group     ProcessGroup
+	Session   Session
 	StartedAt time.Time
 	EndedAt   time.Time
 	// Outcome is the state that a try left its instance in.
@@ -20,13 +20,12 @@ type Attempt struct {
 	Error   string
 }
 
-// ProcessGroup is enough to find an attempt's processes again after a crash,
+// Session is enough to find an attempt's processes again after a crash,
 // and to tell them from strangers that have since been given the same id.
-type ProcessGroup struct {
-	ID      int    `json:"id"`
-	Session int    `json:"session"`
-	Born    uint64 `json:"born"` // when the leader started, in the system's own unit
-	Boot    string `json:"boot"`
+type Session struct {
+	ID   int    `json:"id"`
+	Born uint64 `json:"born"` // when the leader started, in the system's own unit
+	Boot string `json:"boot"`
 }
 
 // Result is what a task's own process says of its try.

@@ -22,7 +22,7 @@ func (d *DAG) Link() error {
 			return Problemf(d.Place(t), "task %q has the unknown trigger rule %q", t.ID, t.Rule)
 		}
 		d.byID[t.ID] = t
-		t.Parents, t.Children, t.Setups, t.Dependants = nil, nil, nil, nil
+		t.Parents, t.Children, t.Setups, t.Dependants, t.countedFor = nil, nil, nil, nil, nil
 	}
 	for _, t := range d.Tasks {
 		for _, id := range t.Downstream {
@@ -94,10 +94,9 @@ func (d *DAG) cycle() []*Task {
 
 // weigh adds to each task's weight that of every relative, counted once however many paths reach it.
 func (d *DAG) weigh() {
-	countedFor := make(map[*Task]*Task, len(d.Tasks))
 	var add func(to, t *Task)
 	add = func(to, t *Task) {
-		countedFor[t] = to
+		t.countedFor = to
 		to.Priority += t.PriorityWeight
 		var relatives []*Task
 		switch to.WeightRule {
@@ -108,7 +107,7 @@ func (d *DAG) weigh() {
 		case WeighAbsolute:
 		}
 		for _, relative := range relatives {
-			if countedFor[relative] != to {
+			if relative.countedFor != to {
 				add(to, relative)
 			}
 		}

@@ -16,13 +16,10 @@ type ForkServer struct {
 	process *Process
 	gone    chan struct{}
 
+	// One request at a time: were both ends blocked in a write, neither would read.
 	mu       sync.Mutex
-	starting []forkRequest // in the order that they will be answered
-}
-
-type forkRequest struct {
-	child *Process
-	done  chan error
+	starting chan *Process // the child that has been asked for
+	started  chan error
 }
 
 type forkEvent struct {
@@ -40,7 +37,7 @@ func (p *Process) Serve() (*ForkServer, error) {
 		p.Close()
 		return nil, errServerGone
 	}
-	s := &ForkServer{process: p, gone: make(chan struct{})}
+	s := &ForkServer{process: p, gone: make(chan struct{}), starting: make(chan *Process, 1), started: make(chan error, 1)}
 	go s.watch()
 	return s, nil
 }
@@ -51,18 +48,7 @@ func (s *ForkServer) Fork() (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := forkRequest{child, make(chan error, 1)}
-	// Fd makes the descriptors blocking, as Python expects them.
-	rights := syscall.UnixRights(int(ends.channel.Fd()), int(ends.output.Fd()))
-	s.mu.Lock()
-	if _, _, err = s.process.channel.WriteMsgUnix([]byte{0}, rights, nil); err == nil {
-		s.starting = append(s.starting, request)
-	} else {
-		request.done <- errServerGone
-	}
-	s.mu.Unlock()
-
-	err = <-request.done
+	err = s.request(child, ends)
 	ends.close()
 	if err != nil {
 		child.exit(Ending{lost: true})
@@ -70,6 +56,32 @@ func (s *ForkServer) Fork() (*Process, error) {
 		return nil, err
 	}
 	return child, nil
+}
+
+func (s *ForkServer) request(child *Process, ends childEnds) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case s.starting <- child:
+	case <-s.gone:
+		return errServerGone
+	}
+	// Fd makes the descriptors blocking, as Python expects them.
+	rights := syscall.UnixRights(int(ends.channel.Fd()), int(ends.output.Fd()))
+	if _, _, err := s.process.channel.WriteMsgUnix([]byte{0}, rights, nil); err != nil {
+		s.process.Kill()
+	}
+	select {
+	case err := <-s.started:
+		return err
+	case <-s.gone:
+	}
+	select {
+	case err := <-s.started: // it answered just before it went
+		return err
+	default:
+		return errServerGone
+	}
 }
 
 func (s *ForkServer) watch() {
@@ -87,23 +99,12 @@ func (s *ForkServer) watch() {
 			delete(children, event.Exited)
 			continue
 		}
-		s.mu.Lock()
-		request := s.starting[0]
-		s.starting = s.starting[1:]
-		s.mu.Unlock()
-		if event.Started == 0 {
-			request.done <- fmt.Errorf("cannot start a process: %s", event.Failed)
-			continue
+		if child := <-s.starting; event.Started == 0 {
+			s.started <- fmt.Errorf("cannot start a process: %s", event.Failed)
+		} else {
+			child.pid, children[event.Started] = event.Started, child
+			s.started <- nil
 		}
-		request.child.pid, children[event.Started] = event.Started, request.child
-		request.done <- nil
-	}
-
-	_ = s.process.channel.CloseWrite() // later requests fail at once
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, request := range s.starting {
-		request.done <- errServerGone
 	}
 	// Nobody is left to say when these end, so end them.
 	for _, child := range children {

@@ -81,6 +81,9 @@ func (i *Interpreter) Fork(ctx context.Context) (*Process, error) {
 	}
 }
 
+// Options are those that it was started with.
+func (i *Interpreter) Options() Options { return i.options }
+
 // Close ends the interpreter and all that it forked.
 func (i *Interpreter) Close() {
 	i.cancel()
@@ -140,7 +143,7 @@ func (i *Interpreter) launch() (*Process, error) {
 			"Install Python 3.10 or newer (on Debian or Ubuntu: apt install python3 python3-jinja2 python3-pendulum),\n"+
 			"or name one with --python or BARAM_PYTHON", err)
 	}
-	root, err := unpack(i.options.Settings.CacheDir)
+	root, err := Unpack(i.options.Settings.CacheDir)
 	if err != nil {
 		return nil, fmt.Errorf("unpack the airflow package: %w", err)
 	}

@@ -1,7 +1,7 @@
 package interp
 
 import (
-	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,26 +12,28 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/baram-project/baram/internal/session"
 )
 
 const (
 	// outputPatience is how long output is awaited after an exit. Only a
-	// process that left the group can keep the pipe open that long.
+	// process that left the session can keep the pipe open that long.
 	outputPatience = 500 * time.Millisecond
 	keptOutput     = 16 << 10
 )
 
-// Process is one Python process, which leads a process group.
+// Process is one Python process, which leads a session.
 type Process struct {
 	pid         int
 	loadTimeout time.Duration
 
-	channel *net.UnixConn
-	lines   *bufio.Scanner
-	asking  *message // its unanswered call of next
+	conversation
 
 	exited chan struct{}
 	ending Ending
+	swept  sync.Once
+	left   int
 
 	pipe    *os.File
 	drained chan struct{}
@@ -58,10 +60,9 @@ func newProcess(loadTimeout time.Duration) (*Process, childEnds, error) {
 		return nil, childEnds{}, errors.Join(err, ours.Close(), theirs.Close())
 	}
 	p := &Process{
-		loadTimeout: loadTimeout, channel: ours, lines: bufio.NewScanner(ours), pipe: pipe,
+		loadTimeout: loadTimeout, conversation: converse(ours), pipe: pipe,
 		exited: make(chan struct{}), drained: make(chan struct{}),
 	}
-	p.lines.Buffer(nil, maxMessage)
 	go p.drain()
 	return p, childEnds{theirs, output}, nil
 }
@@ -118,23 +119,25 @@ func (p *Process) recentOutput() string {
 	return string(p.recent)
 }
 
-// PID is also the id of the process's group.
+// PID is also the id of the process's session.
 func (p *Process) PID() int { return p.pid }
 
-// Terminate asks the process's group to stop, and kills it after grace.
+// Terminate asks the process's session to stop, and kills the process after grace.
 func (p *Process) Terminate(grace time.Duration) {
-	p.signal(-p.pid, syscall.SIGTERM)
+	if !p.hasExited() && len(session.Signal(p.pid, syscall.SIGTERM)) == 0 {
+		p.signal(syscall.SIGTERM) // it has not made its session yet
+	}
 	p.killAfter(grace)
 }
 
 // Abort makes the process print its stack and die, whatever it is doing.
 func (p *Process) Abort() {
-	p.signal(p.pid, syscall.SIGUSR2)
+	p.signal(syscall.SIGUSR2)
 	p.killAfter(time.Second)
 }
 
-// Kill kills the process's group.
-func (p *Process) Kill() { p.signal(-p.pid, syscall.SIGKILL) }
+// Kill kills the process. [Process.Close] sees to the rest of its session.
+func (p *Process) Kill() { p.signal(syscall.SIGKILL) }
 
 func (p *Process) killAfter(grace time.Duration) {
 	select {
@@ -144,9 +147,9 @@ func (p *Process) killAfter(grace time.Duration) {
 	}
 }
 
-func (p *Process) signal(target int, signal syscall.Signal) {
+func (p *Process) signal(signal syscall.Signal) {
 	if !p.hasExited() {
-		_ = syscall.Kill(target, signal) // it may have just ended
+		_ = syscall.Kill(p.pid, signal) // it may have just ended
 	}
 }
 
@@ -162,7 +165,7 @@ func (p *Process) hasExited() bool {
 func (p *Process) exit(ending Ending) {
 	p.ending = ending
 	close(p.exited)
-	// A process that escaped the group may hold both open. What was written can still be read.
+	// A process that it left may hold both open. What was written can still be read.
 	_ = p.channel.CloseRead()
 	_ = p.pipe.SetReadDeadline(time.Now().Add(outputPatience))
 }
@@ -173,10 +176,20 @@ func (p *Process) Ending() Ending {
 	return p.ending
 }
 
-// Close kills the process if it is alive, and waits for the last of its output.
+// LeftBehind is how many other processes [Process.Close] found in the session.
+func (p *Process) LeftBehind() int { return p.left }
+
+// Close kills what is alive of the process's session, and waits for the last of its output.
 func (p *Process) Close() {
 	p.Kill()
 	<-p.exited
+	p.swept.Do(func() {
+		if p.pid != 0 {
+			ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+			defer cancel()
+			p.left, _ = session.Kill(ctx, p.pid) // one that is stuck in the kernel runs no more code
+		}
+	})
 	<-p.drained
 	_ = p.channel.Close()
 	_ = p.pipe.Close()

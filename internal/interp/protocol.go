@@ -1,10 +1,12 @@
 package interp
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 )
 
 const maxMessage = 64<<20 + 1024
@@ -27,6 +29,26 @@ type answer struct {
 	Error string          `json:"error,omitzero"`
 }
 
+// conversation is our end of a channel.
+type conversation struct {
+	channel *net.UnixConn
+	lines   *bufio.Scanner
+	asking  *message // an unanswered call of next
+}
+
+func converse(channel *net.UnixConn) conversation {
+	lines := bufio.NewScanner(channel)
+	lines.Buffer(nil, maxMessage)
+	return conversation{channel: channel, lines: lines}
+}
+
+// Answer answers a Python that someone else started until it hangs up, and closes its channel.
+func Answer(channel *net.UnixConn, handle Handler) {
+	c := converse(channel)
+	_ = c.listen(handle) // it can only say that the process ended
+	_ = channel.Close()
+}
+
 // Do gives the process a command and answers its calls, until it asks for the
 // next command or ends. The command's outcome is decoded into outcome, if that is not nil.
 func (p *Process) Do(command any, handle Handler, outcome any) error {
@@ -39,7 +61,7 @@ func (p *Process) Do(command any, handle Handler, outcome any) error {
 	return json.Unmarshal(p.asking.Args, outcome)
 }
 
-func (p *Process) command(command any) error {
+func (p *conversation) command(command any) error {
 	if p.asking == nil {
 		if err := p.listen(nil); err != nil {
 			return err
@@ -51,7 +73,7 @@ func (p *Process) command(command any) error {
 }
 
 // listen answers calls until the process calls next.
-func (p *Process) listen(handle Handler) error {
+func (p *conversation) listen(handle Handler) error {
 	for p.lines.Scan() {
 		var call message
 		if json.Unmarshal(p.lines.Bytes(), &call) != nil {
@@ -76,7 +98,7 @@ func (p *Process) listen(handle Handler) error {
 	return ErrEnded
 }
 
-func (p *Process) send(reply answer) error {
+func (p *conversation) send(reply answer) error {
 	line, err := json.Marshal(reply)
 	if err != nil {
 		line, _ = json.Marshal(answer{ID: reply.ID, Error: fmt.Sprintf("encode the answer: %v", err)})

@@ -11,8 +11,8 @@ import (
 	"github.com/baram-project/baram/python"
 )
 
-// unpack puts the embedded package in a folder named for its content, unless it is there already.
-func unpack(cache string) (root string, err error) {
+// Unpack puts the embedded package in a folder named for its content, unless it is there already.
+func Unpack(cache string) (root string, err error) {
 	var names []string
 	digest := sha256.New()
 	err = fs.WalkDir(python.Source, ".", func(name string, _ fs.DirEntry, err error) error {

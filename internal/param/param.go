@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+	"time"
 
+	"github.com/dlclark/regexp2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
@@ -71,16 +73,25 @@ func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
 	return compiler.Compile(location)
 }
 
-// pythonOnly finds lookarounds, backreferences and \Z, which Python's patterns have and Go's lack.
-var pythonOnly = regexp.MustCompile(`\(\?(<?[=!]|P=)|\\[1-9Z]`)
+// pattern reads a regular expression as Python does, which Go's own cannot:
+// with lookarounds, and with \w for the letters of every alphabet.
+type pattern struct{ *regexp2.Regexp }
 
-// compilePattern lets every value through a pattern that only Python could judge.
-func compilePattern(pattern string) (jsonschema.Regexp, error) {
-	compiled, err := regexp.Compile(pattern)
-	if err != nil && pythonOnly.MatchString(pattern) {
-		return regexp.MustCompile(""), nil
+var fromPython = strings.NewReplacer(`\\`, `\\`, `(?P<`, `(?<`, `\Z`, `\z`)
+
+func compilePattern(text string) (jsonschema.Regexp, error) {
+	compiled, err := regexp2.Compile(fromPython.Replace(text), regexp2.None)
+	if err != nil {
+		return nil, err
 	}
-	return compiled, err
+	compiled.MatchTimeout = 200 * time.Millisecond
+	return pattern{compiled}, nil
+}
+
+// MatchString refuses a value that takes too long to judge.
+func (p pattern) MatchString(value string) bool {
+	matched, _ := p.Regexp.MatchString(value)
+	return matched
 }
 
 // plainly keeps the innermost causes of a validation error, on one line.
@@ -101,6 +112,12 @@ func plainly(err error) error {
 		}
 		if len(e.Causes) == 0 {
 			text := e.ErrorKind.LocalizedString(english)
+			switch e.ErrorKind.(type) {
+			case *kind.Minimum, *kind.MinLength, *kind.MinItems:
+				text += " or more"
+			case *kind.Maximum, *kind.MaxLength, *kind.MaxItems:
+				text += " or less"
+			}
 			if len(e.InstanceLocation) > 0 {
 				text = "at " + strings.Join(e.InstanceLocation, "/") + ": " + text
 			}

@@ -18,6 +18,9 @@ func TestCheck(t *testing.T) {
 		{`{"type": "array", "items": {"type": "number"}}`, `[1, "x"]`, "at 1: got string"},
 		{`{"pattern": "^[a-z]+$"}`, `"A"`, "does not match pattern"},
 		{`{"pattern": "^(?!tmp)"}`, `"table"`, "<nil>"},
+		{`{"pattern": "^(?!tmp)"}`, `"tmp_table"`, "does not match pattern"},
+		{`{"pattern": "^(?P<name>\\w+)\\Z"}`, `"Müller"`, "<nil>"},
+		{`{"minimum": 0}`, `-1`, "want 0 or more"},
 		{`{"type": "text"}`, `"a"`, "its schema is not valid"},
 		{`{"$ref": "file:///schema.json"}`, `1`, "its schema is not valid"},
 	} {

@@ -39,11 +39,11 @@ func (a Anchor) hold(def Definition, now time.Time) Anchor {
 }
 
 func (a Anchor) followsClock(next Anchor) bool {
-	const slack = 25 * time.Hour // days_ago rounds down to midnight
 	if a.Declared.IsZero() || !next.Declared.After(a.Declared) || next.Declared.After(next.Seen) {
 		return false
 	}
-	keptDistance := (next.Seen.Sub(next.Declared) - a.Seen.Sub(a.Declared)).Abs() <= slack
+	const day = 24 * time.Hour // days_ago rounds down to midnight
+	keptDistance := next.Seen.Sub(next.Declared)/day == a.Seen.Sub(a.Declared)/day
 	movedBefore := !a.Start.Equal(a.Declared)
 	return keptDistance && (next.Digest == a.Digest || movedBefore)
 }

@@ -32,12 +32,12 @@ type Claimed struct {
 }
 
 // Claim starts an attempt, at most once. No user code of the task may run until this is committed.
-func (p *Planner) Claim(token dag.Token, group dag.ProcessGroup) (Claimed, error) {
+func (p *Planner) Claim(token dag.Token, session dag.Session) (Claimed, error) {
 	a := p.attempts[token]
 	if a == nil || !a.StartedAt.IsZero() || a.Callback == dag.NoState && a.instance.Token != token {
 		return Claimed{}, ErrStale
 	}
-	a.Group = group
+	a.Session = session
 	p.begin(a)
 	claimed := Claimed{Attempt: a.Attempt, Schedule: p.workflows[a.Key.DagID].def.Schedule}
 	if in := a.instance; in != nil && in.task.Expand != nil {

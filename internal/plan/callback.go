@@ -56,7 +56,7 @@ func (p *Planner) exitCallback(a *attempt, exit dag.Exit) {
 	}
 	a.offered = false
 	p.calling--
-	if exit.Planned && a.StartedAt.IsZero() {
+	if a.StartedAt.IsZero() && (exit.Planned || p.held(p.workflows[a.Key.DagID]).Kind == NotLoaded) {
 		p.callbacks = append(p.callbacks, a)
 		return
 	}

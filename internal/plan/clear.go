@@ -16,10 +16,7 @@ func (p *Planner) Clear(record dag.Run, instances []dag.Instance) dag.Run {
 		record.State = dag.RunQueued
 		r = p.reopen(w, record, instances)
 	case r.State == dag.RunRunning:
-		r.State = dag.RunQueued
-		r.timeout.leave()
-		w.running--
-		w.await(r)
+		p.requeue(r)
 	}
 	r.QueuedAt, r.StartedAt, r.EndedAt, r.Ending = p.now, time.Time{}, time.Time{}, ""
 	for in := range r.instances {

@@ -105,7 +105,7 @@ func (h *history) randomEvent() {
 
 // workOn takes an attempt one step on. With no state, its process dies.
 func (h *history) workOn(offer plan.Start, state dag.TaskState) {
-	_, err := h.Claim(offer.Token, dag.ProcessGroup{})
+	_, err := h.Claim(offer.Token, dag.Session{})
 	switch {
 	case err == nil && h.claimed[offer.Token]:
 		h.Fatalf("%v started twice", offer)
@@ -248,7 +248,7 @@ func BenchmarkTask(b *testing.B) {
 					offers = w.Plan().Starts
 				}
 				token := offers[0].Token
-				must(w.Claim(token, dag.ProcessGroup{}))
+				must(w.Claim(token, dag.Session{}))
 				must(w.Finish(token, dag.Result{State: dag.Success}))
 				w.Exit(token, dag.Exit{})
 				offers = append(offers[1:], w.Plan().Starts...)

@@ -61,6 +61,14 @@ func Restore(snapshot Snapshot, options Options, mode Mode, now time.Time) (*Pla
 
 func (p *Planner) restoreAttempt(record dag.Attempt) {
 	if record.Callback != dag.NoState {
+		if record.StartedAt.IsZero() && p.mode != Halted {
+			// A worker may still hold the old offer.
+			void := &attempt{Attempt: record}
+			void.EndedAt, record.Token = p.now, p.options.NewToken()
+			p.changedAttempts.add(void)
+			p.changedAttempts.add(p.addCallback(record))
+			return
+		}
 		if a := p.addCallback(record); !a.StartedAt.IsZero() {
 			p.callbacks = p.callbacks[:len(p.callbacks)-1]
 			a.offered = true

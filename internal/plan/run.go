@@ -60,12 +60,15 @@ func (w *workflow) await(r *run) {
 // bind makes a run follow its DAG's current definition.
 func (p *Planner) bind(r *run) {
 	def := r.workflow.def
-	if r.Version != r.workflow.version {
+	// A halted planner may have been given a definition that no server would load, so it reshapes no run.
+	reshape := p.mode != Halted || len(r.nodes) == 0
+	if reshape && r.Version != r.workflow.version {
 		r.Version = r.workflow.version
 		p.changedRuns.add(r)
 	}
 	for _, t := range def.Tasks {
-		if n := r.byTask[t.ID]; n == nil && t.Covers(r.LogicalDate) || n != nil && n.plain == nil && t.Expand == nil {
+		n := r.byTask[t.ID]
+		if reshape && (n == nil && t.Covers(r.LogicalDate) || n != nil && n.plain == nil && t.Expand == nil) {
 			p.createInstance(r, t, dag.Unmapped)
 		}
 	}
@@ -95,6 +98,7 @@ func (p *Planner) bind(r *run) {
 	for in := range r.instances {
 		defined := def.Task(in.TaskID) != nil && (in.task.Expand != nil || in.MapIndex == dag.Unmapped)
 		switch {
+		case !reshape:
 		case defined && in.State == dag.Removed && in.states.all == 0 && in.MapIndex <= 0:
 			p.setState(in, dag.NoState) // and its expansion brings back the rest
 		case !defined && !in.State.Finished() && in.State != dag.Running:
@@ -129,6 +133,21 @@ func (p *Planner) startRun(r *run) {
 	p.recheckRun(r)
 }
 
+// holdsUpEarlier reports whether a run has the slot that an earlier one needs.
+// If it is waiting for the past, that may be the very run, so it must give way.
+func (w *workflow) holdsUpEarlier(r *run) bool {
+	return len(w.waiting) > 0 && w.running >= w.def.MaxActiveRuns && compareRuns(w.waiting[0], r) < 0
+}
+
+func (p *Planner) requeue(r *run) {
+	r.State, r.StartedAt = dag.RunQueued, time.Time{}
+	r.timeout.leave()
+	r.workflow.running--
+	r.workflow.await(r)
+	p.changedRuns.add(r)
+	p.workflowsToCheck.add(r.workflow)
+}
+
 func (p *Planner) recheckRun(r *run) {
 	p.runsToCheck.add(r)
 	for _, n := range r.nodes {
@@ -156,6 +175,8 @@ func (p *Planner) checkRun(r *run) {
 		p.finishRun(r, dag.EndedTimedOut)
 	case r.moving == 0 && !r.waitsForPast():
 		p.finishRun(r, dag.EndedDeadlocked)
+	case r.moving == 0 && r.workflow.holdsUpEarlier(r):
+		p.requeue(r)
 	case timeout > 0:
 		setTimer(p.runTimers, &r.timeout, deadline, func() { p.runsToCheck.add(r) })
 	default:

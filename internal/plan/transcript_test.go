@@ -132,7 +132,7 @@ func (s *transcript) narrate() string {
 	plans := s.settle()
 	if !s.slow {
 		for _, offer := range s.offers {
-			_, _ = s.Claim(offer.Token, dag.ProcessGroup{}) // most were claimed before
+			_, _ = s.Claim(offer.Token, dag.Session{}) // most were claimed before
 		}
 		plans = append(plans, s.settle()...)
 	}

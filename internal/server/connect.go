@@ -6,20 +6,35 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"time"
 
 	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/scheduler"
 	"github.com/baram-project/baram/internal/store"
 )
 
-// Refresh says whether a command that finds no server loads the DAG folder first.
-type Refresh int
+// Need says what a command needs of the DAG folder when it finds no server.
+//
+// The folder is loaded in the caller's environment, which may not be the
+// server's. So a command that only looks changes nothing in the home, and one
+// that acts on a DAG takes only that DAG's definition.
+type Need struct {
+	Load Load
+	// DagID is the one DAG that the command is about, if there is one.
+	DagID    string
+	ReadOnly bool
+}
+
+// Load says when to load the folder.
+type Load int
 
 // The choices.
 const (
-	Never Refresh = iota
+	Never Load = iota
 	// IfSameFolder keeps to what is stored if the last server had another folder than the configured one.
 	IfSameFolder
 	Always
@@ -27,7 +42,7 @@ const (
 
 // Connect reaches the home's server. If there is none it opens the home itself,
 // and a server that starts meanwhile waits for done to be called.
-func Connect(ctx context.Context, cfg *config.Config, refresh Refresh) (client control.Client, done func() error, err error) {
+func Connect(ctx context.Context, cfg *config.Config, need Need) (client control.Client, done func() error, err error) {
 	h := home(cfg.Home)
 	if err := h.create(); err != nil {
 		return nil, nil, err
@@ -43,7 +58,7 @@ func Connect(ctx context.Context, cfg *config.Config, refresh Refresh) (client c
 		}
 		locked, err := lock.TryLock()
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, fmt.Errorf("the home must be writable: %w", err)
 		}
 		if locked {
 			break
@@ -56,34 +71,69 @@ func Connect(ctx context.Context, cfg *config.Config, refresh Refresh) (client c
 		}
 	}
 
-	e, err := openOffline(ctx, h, cfg, refresh)
+	client, closeHome, err := openOffline(ctx, h, cfg, need)
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Close())
 	}
-	return e.control.Call, func() error { return errors.Join(e.close(), lock.Close()) }, nil
+	return client, func() error { return errors.Join(closeHome(), lock.Close()) }, nil
 }
 
-func openOffline(ctx context.Context, h home, cfg *config.Config, refresh Refresh) (*engine, error) {
+func openOffline(ctx context.Context, h home, cfg *config.Config, need Need) (control.Client, func() error, error) {
 	s, err := h.open(ctx, cfg)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	options := engineOptions{log: slog.Default()}
-	load := refresh == Always || refresh == IfSameFolder && isServedFolder(ctx, s, cfg.Dags)
+	load := need.Load == Always || need.Load == IfSameFolder && isServedFolder(ctx, s, cfg.Dags)
+	if known, _ := s.KnowsDAG(ctx, need.DagID); need.ReadOnly && known {
+		load = false
+	}
+	if load && need.ReadOnly {
+		_ = s.Close()
+		return openView(ctx, cfg)
+	}
 	if load {
 		options.cache = h.path("cache")
 	}
 	e, err := startEngine(ctx, cfg, s, options)
-	if err != nil || !load {
-		return e, err
+	if err != nil {
+		return nil, nil, err
 	}
-	if _, err = e.loadAll(ctx, cfg.Dags); err == nil {
-		err = e.rememberFolder(ctx)
+	if load {
+		var others []string
+		_, err = e.loadAll(ctx, func(ctx context.Context, update scheduler.Update) error {
+			return e.scheduler.Sync(ctx, only(need.DagID, update, &others))
+		}, cfg.Dags)
+		e.control.OtherDAGs = others
 	}
 	if err != nil {
-		return nil, errors.Join(err, e.close())
+		return nil, nil, errors.Join(err, e.close())
 	}
-	return e, nil
+	return e.control.Call, e.close, nil
+}
+
+// only leaves one DAG in an update, and notes the ids of the others. With no id it leaves all.
+func only(dagID string, update scheduler.Update, others *[]string) scheduler.Update {
+	maps.DeleteFunc(update.DAGs, func(id string, _ *plan.Definition) bool {
+		if dagID == "" || id == dagID {
+			return false
+		}
+		*others = append(*others, id)
+		return true
+	})
+	return update
+}
+
+// openView shows the home as it would be with the folder loaded.
+func openView(ctx context.Context, cfg *config.Config) (control.Client, func() error, error) {
+	view, err := OpenScratch(ctx, cfg, ScratchOptions{withDAGs: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := view.Load(ctx, cfg.Dags); err != nil {
+		return nil, nil, errors.Join(err, view.Close())
+	}
+	return view.Client(), view.Close, nil
 }
 
 func isServedFolder(ctx context.Context, s *store.Store, folder string) bool {

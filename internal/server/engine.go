@@ -4,6 +4,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"slices"
@@ -44,6 +45,7 @@ type engineOptions struct {
 	logs    tasklog.Folder
 	window  *plan.Window
 	observe func(plan.Changes)
+	start   func(plan.Start) // takes the worker's offers instead
 	log     *slog.Logger
 }
 
@@ -62,14 +64,14 @@ func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, option
 		_ = s.Close()
 		return nil, err
 	}
-	e.tasks = &taskapi.Service{Scheduler: e.scheduler, Store: s}
+	e.tasks = &taskapi.Service{Scheduler: e.scheduler, Store: s, IgnoreSyntax: cfg.IgnoreSyntax}
 	e.control = &control.Service{Scheduler: e.scheduler, Store: s}
 	e.worker = worker.New(worker.Options{
 		Scheduler: e.tasks, Python: e.python, Logs: options.logs, Log: options.log,
 		KillGrace: cfg.KillGrace, CallbackTimeout: cfg.CallbackTimeout,
 	})
 	e.triggerer = triggerer.New(triggerer.Options{Scheduler: e.tasks, Python: e.python, Logs: options.logs, Log: options.log})
-	e.stopLoop = background(func(ctx context.Context) { e.scheduler.Run(ctx, effects{e.worker, e.triggerer}) })
+	e.stopLoop = background(func(ctx context.Context) { e.scheduler.Run(ctx, effects{e.worker, e.triggerer, options.start}) })
 	return e, nil
 }
 
@@ -77,6 +79,15 @@ func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, option
 type effects struct {
 	*worker.Worker
 	triggerer *triggerer.Triggerer
+	start     func(plan.Start)
+}
+
+func (e effects) Start(start plan.Start) {
+	if e.start != nil {
+		e.start(start)
+	} else {
+		e.Worker.Start(start)
+	}
 }
 
 func (e effects) Listen(listen plan.Listen) { e.triggerer.Start(listen) }
@@ -87,7 +98,9 @@ func (e effects) Stop(token dag.Token) {
 }
 
 func pythonOptions(cfg *config.Config, options engineOptions) interp.Options {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "BARAM_FERNET_KEY=") })
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "BARAM_FERNET_KEY=") || strings.HasPrefix(entry, "BARAM_CHANNEL=")
+	})
 	return interp.Options{
 		Python: cfg.Python, Env: append(env, options.env...), LoadTimeout: cfg.ImportTimeout,
 		Settings: interp.Settings{
@@ -111,7 +124,9 @@ func background(work func(context.Context)) (stop func()) {
 	}
 }
 
-func (e *engine) newLoader(ctx context.Context, log *slog.Logger, roots ...string) (*loader.Loader, error) {
+type syncer = func(context.Context, scheduler.Update) error
+
+func (e *engine) newLoader(ctx context.Context, log *slog.Logger, sync syncer, roots ...string) (*loader.Loader, error) {
 	known, err := e.summaries(ctx)
 	if err != nil {
 		return nil, err
@@ -119,13 +134,13 @@ func (e *engine) newLoader(ctx context.Context, log *slog.Logger, roots ...strin
 	failing, err := e.store.ImportErrors(ctx)
 	return loader.New(loader.Options{
 		Roots: roots, Discover: discover.Options{SafeMode: e.config.SafeMode, IgnoreSyntax: e.config.IgnoreSyntax},
-		Python: e.python, Calls: e.tasks, Sync: e.scheduler.Sync, Log: log,
+		Python: e.python, Calls: e.tasks, Sync: sync, Log: log,
 		ReloadInterval: e.config.ReloadInterval, ReloadBudget: e.config.ReloadBudget,
 	}, known, failing), err
 }
 
-func (e *engine) loadAll(ctx context.Context, roots ...string) ([]*loader.File, error) {
-	files, err := e.newLoader(ctx, slog.Default(), roots...)
+func (e *engine) loadAll(ctx context.Context, sync syncer, roots ...string) ([]*loader.File, error) {
+	files, err := e.newLoader(ctx, slog.Default(), sync, roots...)
 	if err != nil {
 		return nil, err
 	}
@@ -140,25 +155,18 @@ func (e *engine) summaries(ctx context.Context) (all []plan.Summary, err error) 
 	return all, err
 }
 
-func (e *engine) rememberFolder(ctx context.Context) error {
-	return e.scheduler.Do(ctx, func(_ *plan.Planner, tx *store.Tx) error {
-		tx.SetServedFolder(e.config.Dags)
-		return nil
-	})
-}
-
 // stopTasks ends what is running, as a planned stop.
-func (e *engine) stopTasks() {
+func (e *engine) stopTasks() error {
 	_ = e.scheduler.SetMode(context.Background(), plan.Halted) // cannot fail while the loop runs
-	e.worker.Close()
 	e.triggerer.Close()
+	return e.worker.Close()
 }
 
 func (e *engine) close() error {
-	e.stopTasks()
+	err := e.stopTasks()
 	if e.python != nil {
 		e.python.Close()
 	}
 	e.stopLoop()
-	return e.store.Close()
+	return errors.Join(err, e.store.Close())
 }

@@ -42,14 +42,14 @@ func (h home) open(ctx context.Context, cfg *config.Config) (*store.Store, error
 	return store.Open(ctx, h.database(), store.Options{Cipher: ciphers(cfg.FernetKey, h.key()), DefaultPoolSlots: cfg.DefaultPoolSlots})
 }
 
-// ciphers uses keys if given, and otherwise the key file, which it makes only when there is something to seal.
-func ciphers(keys, file string) func(sealing bool) (*secret.Cipher, error) {
+// ciphers uses keys if given, and otherwise the key file, which it makes only for the first secret.
+func ciphers(keys, file string) func(first bool) (*secret.Cipher, error) {
 	var mu sync.Mutex
-	return func(sealing bool) (_ *secret.Cipher, err error) {
+	return func(first bool) (_ *secret.Cipher, err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if keys == "" {
-			keys, err = secret.KeyFile(file, sealing)
+			keys, err = secret.KeyFile(file, first)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, errors.New("the stored Variables and connections are encrypted, and there is no key\n" +

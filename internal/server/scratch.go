@@ -32,6 +32,9 @@ type ScratchOptions struct {
 	// Logs is a folder to keep the logs in. Without it they are thrown away too.
 	Logs    string
 	Observe func(tasklog.Folder, plan.Changes)
+
+	start    func(plan.Start) // takes the worker's offers instead
+	withDAGs bool             // starts with the home's DAGs too, and schedules as the home would
 }
 
 // OpenScratch starts a Scratch, which runs nothing until [Scratch.Run].
@@ -58,11 +61,15 @@ func OpenScratch(ctx context.Context, cfg *config.Config, options ScratchOptions
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Borrow(ctx, lasting.database()); err != nil {
+	if err := s.Borrow(ctx, lasting.database(), options.withDAGs); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	window := &options.Window
+	if options.withDAGs {
+		window = nil
+	}
 	scratch.engine, err = startEngine(ctx, cfg, s, engineOptions{
-		cache: userCache(scratch.dir.path("cache")), logs: scratch.Logs, window: &options.Window,
+		cache: userCache(scratch.dir.path("cache")), logs: scratch.Logs, window: window, start: options.start,
 		log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 		observe: func(changes plan.Changes) {
 			if options.Observe != nil {
@@ -87,7 +94,7 @@ func (s *Scratch) Close() error { return errors.Join(s.close(), os.RemoveAll(str
 
 // Load loads files and folders.
 func (s *Scratch) Load(ctx context.Context, roots ...string) ([]*loader.File, error) {
-	return s.loadAll(ctx, roots...)
+	return s.loadAll(ctx, s.scheduler.Sync, roots...)
 }
 
 // Client runs commands on the throwaway state.
@@ -123,8 +130,9 @@ func (s *Scratch) Run(ctx context.Context) (outcomes []Outcome, uncreated map[st
 		err = s.scheduler.Await(ctx, (*plan.Planner).Idle)
 	}
 	if ctx.Err() != nil {
-		s.stopTasks()
-	} else if err != nil {
+		err = s.stopTasks()
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 

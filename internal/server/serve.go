@@ -52,7 +52,7 @@ func Serve(ctx, hurry context.Context, cfg *config.Config, log *slog.Logger) (er
 	if err := e.resume(ctx); err != nil {
 		return err
 	}
-	files, err := e.newLoader(ctx, log, cfg.Dags)
+	files, err := e.newLoader(ctx, log, e.scheduler.Sync, cfg.Dags)
 	if err != nil {
 		return err
 	}
@@ -68,8 +68,7 @@ func Serve(ctx, hurry context.Context, cfg *config.Config, log *slog.Logger) (er
 	log.Info("serving", "url", "http://"+public.Addr().String(), "dags", cfg.Dags, "home", cfg.Home)
 
 	<-ctx.Done()
-	e.windDown(hurry, log)
-	return nil
+	return e.windDown(hurry, log)
 }
 
 func prepareFolder(h home, dags string) error {
@@ -108,14 +107,15 @@ func (e *engine) resume(ctx context.Context) error {
 	if err := e.worker.Recover(ctx, open); err != nil {
 		return err
 	}
-	if err := e.rememberFolder(ctx); err != nil {
-		return err
-	}
-	return e.scheduler.SetMode(ctx, plan.Active)
+	return e.scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
+		tx.SetServedFolder(e.config.Dags)
+		p.SetMode(plan.Active)
+		return nil
+	})
 }
 
 // windDown lets running tasks finish within the grace period, and stops the rest.
-func (e *engine) windDown(hurry context.Context, log *slog.Logger) {
+func (e *engine) windDown(hurry context.Context, log *slog.Logger) error {
 	e.control.Stopping.Store(true)
 	grace, cancel := context.WithTimeout(hurry, e.config.ShutdownGrace)
 	defer cancel()
@@ -128,8 +128,8 @@ func (e *engine) windDown(hurry context.Context, log *slog.Logger) {
 	if e.scheduler.Await(grace, func(p *plan.Planner) bool { return p.Alive() == 0 }) != nil {
 		log.Info("stopping the tasks that are left; they run again at the next start")
 	}
-	e.stopTasks()
-	log.Info("stopped")
+	defer log.Info("stopped")
+	return e.stopTasks()
 }
 
 func serveHTTP(listener net.Listener, handler http.Handler) (stop func()) {

@@ -84,3 +84,9 @@ func (r Reader) ServedFolder(ctx context.Context) (string, error) {
 func (tx *Tx) SetServedFolder(folder string) {
 	tx.exec(`INSERT OR REPLACE INTO setting (key, value) VALUES ('dags_folder', ?)`, folder)
 }
+
+// KnowsDAG reports whether a DAG was ever loaded.
+func (r Reader) KnowsDAG(ctx context.Context, dagID string) (bool, error) {
+	ids, err := list(ctx, r.statements, oneColumn[string], `SELECT dag_id FROM dag WHERE dag_id = ?`, dagID)
+	return len(ids) > 0, err
+}

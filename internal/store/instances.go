@@ -15,7 +15,7 @@ const (
 	selectInstances = `SELECT ` + instanceNames + ` FROM task_instance `
 	putInstance     = `INSERT OR REPLACE INTO task_instance (` + instanceNames + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 
-	attemptNames   = keyNames + `, token, try, callback, process_group, started_at, ended_at, outcome, error`
+	attemptNames   = keyNames + `, token, try, callback, session, started_at, ended_at, outcome, error`
 	selectAttempts = `SELECT ` + attemptNames + ` FROM attempt `
 	putAttempt     = `INSERT OR REPLACE INTO attempt (` + attemptNames + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
 )
@@ -32,7 +32,7 @@ func instanceColumns(in *dag.Instance) []any {
 }
 
 func attemptColumns(a *dag.Attempt) []any {
-	return keyColumns(&a.Key, &a.Token, &a.Try, &a.Callback, asJSON{&a.Group},
+	return keyColumns(&a.Key, &a.Token, &a.Try, &a.Callback, asJSON{&a.Session},
 		micros{&a.StartedAt}, micros{&a.EndedAt}, &a.Outcome, &a.Error)
 }
 

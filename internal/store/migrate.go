@@ -29,7 +29,10 @@ func schemaVersion(ctx context.Context, db *sql.DB) (version int64, err error) {
 	if err == nil && versioned {
 		err = db.QueryRowContext(ctx, `SELECT coalesce(max(version_id), 0) FROM `+versionTable).Scan(&version)
 	}
-	if err == nil && version > latestVersion() {
+	if err != nil {
+		return 0, fmt.Errorf("%w\nThe home must be writable, and its database whole. Mend or restore it, or choose another --home", err)
+	}
+	if version > latestVersion() {
 		err = fmt.Errorf("a newer baram wrote this database (format %d; this one reads up to %d), and it was left untouched\n"+
 			"Upgrade baram, or choose another --home", version, latestVersion())
 	}

@@ -139,3 +139,11 @@ func (r Reader) Past(ctx context.Context, q plan.PastQuestion) (past plan.Past, 
 	}
 	return past, nil
 }
+
+// DeleteFinishedRun deletes the finished run of a logical date, with all that belongs to it.
+func (tx *Tx) DeleteFinishedRun(dagID string, logical time.Time) {
+	for _, table := range []string{"xcom", "map_item", "attempt", "task_instance", "run"} {
+		tx.exec(`DELETE FROM `+table+` WHERE dag_id = ?1
+			AND run_id = (SELECT run_id FROM run WHERE dag_id = ?1 AND logical_date = ?2 AND ended_at IS NOT NULL)`, dagID, micros{&logical})
+	}
+}

@@ -66,7 +66,12 @@ func (v Vault[T]) open(ctx context.Context, r Reader, query string, args ...any)
 
 // Set creates or replaces all of the records, or on an error none.
 func (v Vault[T]) Set(tx *Tx, records ...T) error {
-	cipher, err := tx.options.Cipher(true)
+	// A new key beside records of a lost one would leave no key that reads them all.
+	others, err := list(tx.ctx, tx.statements, oneColumn[string], `SELECT name FROM secret LIMIT 1`)
+	if err != nil {
+		return err
+	}
+	cipher, err := tx.options.Cipher(len(others) == 0)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,11 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/secret"
 
 	_ "modernc.org/sqlite" // the driver
@@ -20,8 +24,8 @@ import (
 
 // Options say how to open a store.
 type Options struct {
-	// Cipher is called for each Variable or connection. It may make a new key only when sealing.
-	Cipher func(sealing bool) (*secret.Cipher, error)
+	// Cipher is called for each Variable or connection. It may make a new key only for the first.
+	Cipher func(first bool) (*secret.Cipher, error)
 	// DefaultPoolSlots is the size of the default pool until someone sets it.
 	DefaultPoolSlots int
 	// Throwaway gives up durability for speed.
@@ -50,7 +54,7 @@ func Open(ctx context.Context, path string, options Options) (*Store, error) {
 	if options.Throwaway {
 		synchronous = "synchronous(OFF)"
 	}
-	s, version, err := connect(ctx, path, options, synchronous)
+	s, version, err := connect(ctx, path, options, url.Values{"_pragma": {synchronous}})
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +69,9 @@ func Open(ctx context.Context, path string, options Options) (*Store, error) {
 }
 
 // connect opens a database without changing it, and refuses one that is too new.
-func connect(ctx context.Context, path string, options Options, pragma string) (*Store, int64, error) {
-	query := url.Values{"mode": {"rw"}, "_pragma": {"busy_timeout(10000)", pragma}}
+func connect(ctx context.Context, path string, options Options, query url.Values) (*Store, int64, error) {
+	query.Set("mode", "rw")
+	query.Add("_pragma", "busy_timeout(10000)")
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, OmitHost: true, RawQuery: query.Encode()}).String())
 	if err != nil {
 		return nil, 0, err
@@ -93,12 +98,16 @@ func (s *Store) Close() error {
 }
 
 // Borrow copies the Variables, connections and pools of the database at path,
-// which it leaves as it is. A database that does not exist has none.
-func (s *Store) Borrow(ctx context.Context, path string) error {
+// and if asked its DAGs, and leaves it as it is. A database that does not exist has none.
+func (s *Store) Borrow(ctx context.Context, path string, withDAGs bool) error {
 	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	from, version, err := connect(ctx, path, s.options, "query_only(true)")
+	query := url.Values{"_pragma": {"query_only(true)"}}
+	if unix.Access(filepath.Dir(path), unix.W_OK) != nil {
+		query.Set("immutable", "1") // SQLite could not make its side files
+	}
+	from, version, err := connect(ctx, path, s.options, query)
 	if err != nil {
 		return err
 	}
@@ -114,7 +123,17 @@ func (s *Store) Borrow(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
+	var snapshot plan.Snapshot
+	if withDAGs {
+		if snapshot, err = from.Snapshot(ctx); err != nil {
+			return err
+		}
+	}
 	tx := s.Begin(ctx)
+	tx.Save(plan.Changes{Statuses: snapshot.Statuses})
+	for _, def := range snapshot.Definitions {
+		tx.Define(def)
+	}
 	for _, pool := range pools {
 		tx.SetPool(pool)
 	}

@@ -66,7 +66,7 @@ func TestSnapshotHasWhatIsUnfinished(t *testing.T) {
 			QueuedAt: day(5), StartedAt: day(6), EndedAt: day(7), RetryAt: day(8), Error: "é\x00",
 			TriesBefore: 1, Length: new(0), Label: "eu", Wait: &dag.Wait{Until: day(9), Wakeup: &dag.Wakeup{}},
 		}},
-		Attempts: []dag.Attempt{{Token: "t2", Key: keyIn(running, "a"), Try: 2, Group: dag.ProcessGroup{ID: 1, Session: 2, Born: 3, Boot: "b"}, StartedAt: day(6)}},
+		Attempts: []dag.Attempt{{Token: "t2", Key: keyIn(running, "a"), Try: 2, Session: dag.Session{ID: 1, Born: 3, Boot: "b"}, StartedAt: day(6)}},
 	}
 	s := open(t, path)
 	commit(t, s, func(tx *Tx) {
@@ -118,7 +118,7 @@ func TestNewerDatabaseIsRefusedUntouched(t *testing.T) {
 	before, _ := os.ReadFile(path)
 
 	_, openErr := Open(t.Context(), path, Options{})
-	borrowErr := open(t, filepath.Join(t.TempDir(), "scratch.db")).Borrow(t.Context(), path)
+	borrowErr := open(t, filepath.Join(t.TempDir(), "scratch.db")).Borrow(t.Context(), path, false)
 	for _, err := range []error{openErr, borrowErr} {
 		if err == nil || !strings.Contains(err.Error(), "a newer baram") {
 			t.Errorf("error: %v", err)

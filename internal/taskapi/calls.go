@@ -49,6 +49,8 @@ var ops = map[string]func(call, json.RawMessage) (any, error){
 	"run.instances":     decoded(call.listInstances),
 	"run.find":          decoded(func(c call, f store.RunFilter) (any, error) { return c.Store.Runs(c.ctx, f) }),
 	"run.trigger":       decoded(call.triggerRun),
+	"dag.files":         decoded(call.listFiles),
+	"assets.find":       decoded(call.findAsset),
 	"dag.get":           decoded(call.getDAG),
 	"assets.events":     decoded(func(c call, f store.EventFilter) (any, error) { return c.Store.Events(c.ctx, f) }),
 	"assets.triggering": decoded(call.triggeringEvents),

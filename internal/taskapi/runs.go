@@ -3,7 +3,6 @@ package taskapi
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/plan"
@@ -49,48 +48,4 @@ func (c call) triggerRun(args triggerArgs) (any, error) {
 		return map[string]any{"unknown": unknown.Error()}, nil
 	}
 	return map[string]any{"run": run}, err
-}
-
-func (c call) getDAG(args dag.RunKey) (any, error) {
-	var summary plan.Summary
-	err := c.Scheduler.Do(c.ctx, func(p *plan.Planner, _ *store.Tx) error {
-		summary, _ = p.Summary(args.DagID) // an unknown DAG is null
-		return nil
-	})
-	if summary.DAG == nil {
-		return nil, err
-	}
-	parents := map[string]string{}
-	ids, groups := []string{}, map[string][]string{}
-	for _, g := range summary.Groups {
-		parents[g.ID], groups[g.ID] = g.Parent, []string{}
-	}
-	for _, t := range summary.Tasks {
-		ids = append(ids, t.ID)
-		for group, depth := t.Group, 0; group != "" && depth < len(parents); group, depth = parents[group], depth+1 {
-			groups[group] = append(groups[group], t.ID)
-		}
-	}
-	return map[string]any{
-		"dag_id": summary.DagID, "is_paused": summary.Paused, "is_loaded": !summary.Withdrawn, "fileloc": summary.File,
-		"task_ids": ids, "groups": groups,
-	}, nil
-}
-
-func (c call) triggeringEvents(key dag.RunKey) (any, error) {
-	all := []dag.AssetEvent{}
-	run, err := c.Store.Run(c.ctx, key)
-	if run == nil {
-		return all, err
-	}
-	for _, asset := range run.Cause.Assets {
-		events, err := c.Store.Events(c.ctx, store.EventFilter{Asset: asset, After: run.Cause.Since, Before: run.RunAfter})
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, events...)
-	}
-	// No two events have the same time, and one may have matched both an asset and an alias.
-	slices.SortFunc(all, func(a, b dag.AssetEvent) int { return a.At.Compare(b.At) })
-	return slices.CompactFunc(all, func(a, b dag.AssetEvent) bool { return a.At.Equal(b.At) }), nil
 }

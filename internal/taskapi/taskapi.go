@@ -20,6 +20,8 @@ import (
 type Service struct {
 	Scheduler *scheduler.Scheduler
 	Store     *store.Store
+	// IgnoreSyntax is how .airflowignore files are read.
+	IgnoreSyntax string
 }
 
 // Assignment is all that Python needs to build a task's context.
@@ -37,6 +39,19 @@ type Assignment struct {
 	LastInstance *dag.Instance `json:"last_instance,omitzero"`
 }
 
+// Command is the run or callback command that carries the assignment.
+func (a Assignment) Command(logPath string) any {
+	name := "run"
+	if a.State != dag.NoState {
+		name = "callback"
+	}
+	return struct {
+		Command string `json:"command"`
+		LogPath string `json:"log_path"`
+		Assignment
+	}{name, logPath, a}
+}
+
 // Report is a try's result with the XComs that it returned.
 type Report struct {
 	dag.Result
@@ -46,10 +61,10 @@ type Report struct {
 }
 
 // Claim starts an attempt. After an error, nothing of it may run.
-func (s *Service) Claim(ctx context.Context, token dag.Token, group dag.ProcessGroup) (Assignment, error) {
+func (s *Service) Claim(ctx context.Context, token dag.Token, session dag.Session) (Assignment, error) {
 	var claimed plan.Claimed
 	err := s.Scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) (err error) {
-		if claimed, err = p.Claim(token, group); err == nil && claimed.Instance != nil && claimed.Instance.Wait == nil {
+		if claimed, err = p.Claim(token, session); err == nil && claimed.Instance != nil && claimed.Instance.Wait == nil {
 			tx.DeleteXComs(claimed.Key, "") // those of an earlier try
 		}
 		return err

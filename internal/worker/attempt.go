@@ -11,7 +11,7 @@ import (
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/plan"
-	"github.com/baram-project/baram/internal/procgroup"
+	"github.com/baram-project/baram/internal/session"
 	"github.com/baram-project/baram/internal/taskapi"
 )
 
@@ -45,7 +45,7 @@ func (a *attempt) run(ctx context.Context) dag.Exit {
 	defer release()
 	a.process = process
 
-	assignment, err := a.Scheduler.Claim(ctx, a.Token, procgroup.Of(process.PID()))
+	assignment, err := a.Scheduler.Claim(ctx, a.Token, session.Of(process.PID()))
 	if err != nil {
 		process.Close()
 		return dag.Exit{Planned: true} // nothing of it has run
@@ -54,6 +54,9 @@ func (a *attempt) run(ctx context.Context) dag.Exit {
 	defer a.closeLog(log)
 	process.SetOutput(log)
 	ending := a.execute(ctx, assignment)
+	if left := process.LeftBehind(); left > 0 && ending.Status == 0 {
+		log.Note(fmt.Sprintf("killed what the task left running (processes: %d); to leave a daemon, start it with setsid", left))
+	}
 
 	exit := dag.Exit{Cause: "the process " + ending.String()}
 	switch overdue := a.overdue.Load(); {
@@ -87,6 +90,9 @@ func (a *attempt) acquire(ctx context.Context) (process *interp.Process, release
 
 func (a *attempt) failToStart(err error) dag.Exit {
 	exit := dag.Exit{Cause: "could not load the DAG: " + err.Error()}
+	if a.Callback != dag.NoState {
+		a.Log.Warn("a callback could not run", "dag", a.Key.DagID, "run", a.Key.RunID, "task", a.Key.TaskID, "error", err)
+	}
 	log := a.Logs.Open(a.Key, a.Try)
 	defer a.closeLog(log)
 	if problem, ok := errors.AsType[*dag.Problem](err); ok && problem.Traceback != "" {
@@ -96,23 +102,17 @@ func (a *attempt) failToStart(err error) dag.Exit {
 	return exit
 }
 
-// execute returns when the process and its group are gone.
+// execute returns when the process and its session are gone.
 func (a *attempt) execute(ctx context.Context, assignment taskapi.Assignment) interp.Ending {
 	defer a.process.Close()
 	defer context.AfterFunc(ctx, func() { a.process.Terminate(a.KillGrace) })()
 	defer a.disarm()
 
-	command := struct {
-		Command string `json:"command"`
-		LogPath string `json:"log_path"`
-		taskapi.Assignment
-	}{"run", a.Logs.Path(a.Key, a.Try), assignment}
 	if a.Callback != dag.NoState {
-		command.Command = "callback"
 		a.limitCallbacks()
 	}
 	handle := func(op string, args json.RawMessage) (any, error) { return a.answer(ctx, op, args) }
-	if a.process.Do(command, handle, nil) == nil {
+	if a.process.Do(assignment.Command(a.Logs.Path(a.Key, a.Try)), handle, nil) == nil {
 		a.process.Kill() // it has no business asking for more
 	}
 	return a.process.Ending()
@@ -136,7 +136,12 @@ func (a *attempt) answer(ctx context.Context, op string, args json.RawMessage) (
 		return nil, err
 	}
 	// on_kill and callbacks still make calls while the attempt is being stopped.
-	return a.Scheduler.Call(context.WithoutCancel(ctx), a.Token, op, args)
+	var value any
+	err := a.insist(func(ctx context.Context) (err error) {
+		value, err = a.Scheduler.Call(ctx, a.Token, op, args)
+		return err
+	})
+	return value, err
 }
 
 // finish reports a result, and returns the state whose callbacks the process is to run.

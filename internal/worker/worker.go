@@ -9,22 +9,24 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/plan"
-	"github.com/baram-project/baram/internal/procgroup"
 	"github.com/baram-project/baram/internal/scheduler"
+	"github.com/baram-project/baram/internal/session"
 	"github.com/baram-project/baram/internal/taskapi"
 	"github.com/baram-project/baram/internal/tasklog"
 )
 
 // Scheduler is all that a worker needs of the scheduler.
 type Scheduler interface {
-	Claim(context.Context, dag.Token, dag.ProcessGroup) (taskapi.Assignment, error)
+	Claim(context.Context, dag.Token, dag.Session) (taskapi.Assignment, error)
 	Call(ctx context.Context, token dag.Token, op string, args json.RawMessage) (any, error)
 	Finish(context.Context, dag.Token, taskapi.Report) (dag.TaskState, error)
 	Exit(context.Context, dag.Token, dag.Exit) error
@@ -54,8 +56,10 @@ type Worker struct {
 	loads  loads
 	askers chan struct{} // limits the custom timetables that are asked at once
 
-	ctx      context.Context
-	shutdown context.CancelCauseFunc
+	ctx       context.Context
+	shutdown  context.CancelCauseFunc
+	impatient atomic.Bool
+	lost      atomic.Pointer[error] // why a report was given up
 
 	mu    sync.Mutex
 	stops map[dag.Token]context.CancelCauseFunc
@@ -97,23 +101,30 @@ func (w *Worker) Stop(token dag.Token) {
 
 // Close stops every attempt as planned, and waits for their exits to be reported.
 // The scheduler must be running, and must make no more offers.
-func (w *Worker) Close() {
+func (w *Worker) Close() error {
+	const patience = 20 * time.Second
+	defer time.AfterFunc(patience, func() { w.impatient.Store(true) }).Stop()
 	w.shutdown(errShutdown)
 	w.alive.Wait()
 	w.loads.close()
+	if err := w.lost.Swap(nil); err != nil {
+		return fmt.Errorf("the end of some tasks was not recorded, so the next start will count their tries as failed: %w", *err)
+	}
+	return nil
 }
 
 // Recover ends the attempts that an earlier server started and did not see exit.
 func (w *Worker) Recover(ctx context.Context, open []dag.Attempt) error {
 	const cause = "the server died while this was running"
-	var groups []dag.ProcessGroup
-	for _, a := range open {
-		groups = append(groups, a.Group)
-	}
 	killing, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	if err := procgroup.Kill(killing, groups); err != nil {
-		w.Log.Warn("going on, since a killed process runs no more code", "error", err)
+	for _, a := range open {
+		if !session.Survives(a.Session) {
+			continue
+		}
+		if _, err := session.Kill(killing, a.Session.ID); err != nil {
+			w.Log.Warn("going on, since a killed process runs no more code", "error", err)
+		}
 	}
 	for _, a := range open {
 		if a.StartedAt.IsZero() {
@@ -131,12 +142,16 @@ func (w *Worker) Recover(ctx context.Context, open []dag.Attempt) error {
 	return nil
 }
 
-// insist repeats a report until it is acknowledged, or the server stops. The
-// scheduler pauses after each failure, which paces this.
+// insist repeats a report until it is acknowledged, or a stopping server's
+// patience is spent. The scheduler pauses after each failure, which paces this.
 func (w *Worker) insist(report func(context.Context) error) error {
 	for {
 		err := report(context.WithoutCancel(w.ctx))
-		if !errors.Is(err, scheduler.ErrUnavailable) || w.ctx.Err() != nil {
+		if !errors.Is(err, scheduler.ErrUnavailable) {
+			return err
+		}
+		if w.impatient.Load() {
+			w.lost.Store(&err)
 			return err
 		}
 	}

@@ -92,7 +92,7 @@ CREATE TABLE attempt (
     token         TEXT NOT NULL,
     try           INTEGER NOT NULL,
     callback      TEXT NOT NULL,
-    process_group TEXT NOT NULL,
+    session       TEXT NOT NULL,
     started_at    INTEGER,
     ended_at      INTEGER,
     outcome       TEXT NOT NULL,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import select
 import socket
 import tempfile
 import threading
@@ -12,6 +13,7 @@ from collections.abc import Callable
 from typing import IO, Any
 
 MAX_MESSAGE_BYTES = 64 << 20
+_RECHECK_MILLISECONDS = 1000
 
 
 class CallError(Exception):
@@ -25,6 +27,7 @@ class Channel:
         self.socket = connection
         self._received = bytearray()
         self._calls = 0
+        self._answers: dict[int, dict[str, Any] | None] = {}  # for each call that waits
         # Reentrant, because a signal handler may call while the main thread is inside a call.
         self._thread_turn = threading.RLock()
         self._process_turn: IO[bytes] | None = None
@@ -50,28 +53,36 @@ class Channel:
         if shared:
             fcntl.lockf(shared, fcntl.LOCK_EX)
         try:
+            self._answers[call_id] = None
             self.socket.sendall(line)
-            while True:
-                answer: dict[str, Any] = json.loads(self._read_line())
-                if answer["id"] == call_id:
-                    return answer
+            while self._answers[call_id] is None:
+                self._receive()
+            return self._answers[call_id] or {}
         except ConnectionError as error:
             raise CallError("baram has stopped") from error
         finally:
+            self._answers.pop(call_id, None)
             if shared:
                 fcntl.lockf(shared, fcntl.LOCK_UN)
 
-    def _read_line(self) -> bytearray:
-        searched = 0
-        while (end := self._received.find(b"\n", searched)) < 0:
-            searched = len(self._received)
-            chunk = self.socket.recv(1 << 16)
-            if not chunk:
-                raise ConnectionResetError
-            self._received += chunk
-        line = self._received[:end]
-        del self._received[: end + 1]
-        return line
+    def _receive(self) -> None:
+        """Take in what has come. A signal handler's call may take in the answer that this one waits for."""
+        readable = select.poll()
+        readable.register(self.socket, select.POLLIN)
+        if not readable.poll(_RECHECK_MILLISECONDS):
+            return
+        try:
+            chunk = self.socket.recv(1 << 16, socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            return
+        if not chunk:
+            raise ConnectionResetError
+        self._received += chunk
+        if b"\n" in chunk:
+            *lines, self._received = self._received.split(b"\n")
+            for answer in map(json.loads, lines):
+                if answer["id"] in self._answers:
+                    self._answers[answer["id"]] = answer
 
     def before_fork(self) -> None:
         self._thread_turn.acquire()
@@ -90,8 +101,12 @@ _current: Channel | None = None
 
 def call(op: str, /, **args: Any) -> Any:
     """Ask the binary for something, and wait for the answer."""
+    if _current is None and (address := os.environ.get("BARAM_CHANNEL")):  # under `baram python`
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(address)
+        attach(connection.detach())
     if _current is None:
-        raise CallError(f"{op} needs baram: run this code with `baram run` or `baram serve`")
+        raise CallError(f"{op} needs baram: run this code with `baram python`, `baram run` or `baram serve`")
     return _current.call(op, args)
 
 

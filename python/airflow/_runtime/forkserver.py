@@ -1,7 +1,8 @@
-"""Forks copies of this process on request, and owns their process groups. See docs/protocol.md."""
+"""Forks copies of this process on request, and owns their sessions. See docs/protocol.md."""
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import gc
 import json
@@ -12,10 +13,10 @@ import socket
 import sys
 import time
 
-from airflow._runtime import channel
+from airflow._runtime import channel, sessions
 
 # How long children get to end by themselves once the binary is gone. Each level of fork server
-# gives half as long as the one above it, so that it has killed its groups before it is killed.
+# gives half as long as the one above it, so that it has killed its children before it is killed.
 _grace_seconds = 2.0
 
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
@@ -25,6 +26,8 @@ class _ForkServer:
     def __init__(self, requests: socket.socket) -> None:
         self._requests = requests
         self._children: set[int] = set()
+        # When each ended, and its id. The binary ends what they left behind, unless it dies first.
+        self._lately_ended: collections.deque[tuple[float, int]] = collections.deque(maxlen=256)
         self._signals, self._signals_in = os.pipe()
         os.set_blocking(self._signals_in, False)
         self._previous_wakeup = signal.set_wakeup_fd(self._signals_in, warn_on_full_buffer=False)
@@ -67,9 +70,6 @@ class _ForkServer:
             if pid == 0:
                 self._become_child(*descriptors)
                 return True
-            # Both sides set the group, so that it exists whichever runs first.
-            with contextlib.suppress(OSError):
-                os.setpgid(pid, pid)
             self._children.add(pid)
             self._report(started=pid)
         for descriptor in descriptors:
@@ -79,7 +79,7 @@ class _ForkServer:
     def _become_child(self, channel_descriptor: int, output: int) -> None:
         global _grace_seconds
         _grace_seconds /= 2
-        os.setpgid(0, 0)
+        os.setsid()
         signal.set_wakeup_fd(self._previous_wakeup)
         for number, handler in self._previous_handlers.items():
             signal.signal(number, handler)
@@ -97,30 +97,25 @@ class _ForkServer:
             if not pid:
                 break
             if pid in self._children:
-                # An id is not reused while its group has members, so this reaches no stranger.
-                _signal_group(pid, signal.SIGKILL)
+                self._lately_ended.append((time.monotonic(), pid))
                 self._children.remove(pid)
                 cpu, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _RSS_UNIT
                 ended.append({"exited": pid, "status": status, "cpu": cpu, "peak_memory": peak})
         return ended
 
     def _end_children(self) -> None:
-        for pid in self._children:
-            _signal_group(pid, signal.SIGTERM)
+        # An id that was in use moments ago has not been given to a stranger.
+        ours = self._children | {pid for ended, pid in self._lately_ended if time.monotonic() - ended < 5}
+        sessions.signal_all(ours, signal.SIGTERM)
         deadline = time.monotonic() + _grace_seconds
         while self._children and time.monotonic() < deadline:
             time.sleep(0.005)
             self._reap()
-        for pid in self._children:
-            _signal_group(pid, signal.SIGKILL)
+        for _ in range(3):  # one may fork between being listed and being killed
+            sessions.signal_all(ours, signal.SIGKILL)
 
     def _report(self, **event: object) -> None:
         self._requests.sendall(json.dumps(event).encode() + b"\n")
-
-
-def _signal_group(leader: int, number: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, number)
 
 
 def serve() -> None:

@@ -1,0 +1,46 @@
+package server
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/baram-project/baram/internal/config"
+	"github.com/baram-project/baram/internal/inline"
+	"github.com/baram-project/baram/internal/interp"
+)
+
+// Python has run start the configured Python with baram's package on its path, on throwaway state.
+func Python(ctx context.Context, cfg *config.Config, args []string, run func(*exec.Cmd) error) error {
+	host := &inline.Host{}
+	s, err := OpenScratch(ctx, cfg, ScratchOptions{start: host.Start})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = s.Close() }()
+	options := s.python.Options()
+	root, err := interp.Unpack(options.Settings.CacheDir)
+	if err != nil {
+		return err
+	}
+
+	sockets, err := os.MkdirTemp("/tmp", "baram") // short enough for a socket's address
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(sockets) }()
+	listener, err := home(sockets).listen()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	host.Tasks, host.Settings = s.tasks, options.Settings
+	go host.Serve(context.WithoutCancel(ctx), listener)
+
+	path := append(append([]string{root}, filepath.SplitList(os.Getenv("PYTHONPATH"))...), cfg.PythonPaths()...)
+	cmd := exec.Command(cfg.Python, args...)
+	cmd.Env = append(options.Env, "PYTHONPATH="+strings.Join(path, ":"), "BARAM_CHANNEL="+home(sockets).path(socketName))
+	return run(cmd)
+}
