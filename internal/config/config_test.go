@@ -106,7 +106,7 @@ callback_timeout = "0.5d"
 		Home: root + "/h", Python: root + "/h/venv/bin/python", AirflowVersion: "2", Listen: ":80",
 		BaseURL: "https://example.com/baram", FernetKey: "key",
 		Dags: root + "/repo/dags", Plugins: "/plugins", AirflowHome: root + "/repo", AirflowConfig: root + "/team.cfg",
-		Parallelism: 4, DefaultPoolSlots: -1, MaxRetryDelay: time.Minute,
+		Parallelism: 4, DefaultPoolSlots: -1, MaxRetryDelay: time.Minute, MaxMapLength: 100_000,
 		ReloadInterval: 36 * time.Hour, ReloadBudget: 1, IgnoreSyntax: "regexp",
 		ShutdownGrace: time.Minute, KillGrace: 500 * time.Millisecond, CallbackTimeout: 12 * time.Hour,
 	}, got)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/plan"
-	"github.com/baram-project/baram/internal/store"
 )
 
 type previousArgs struct {
