@@ -185,7 +185,7 @@ class Binary:
                 self.xcoms.insert(0, process.instance | args)
             case "xcom.get":
                 wanted = [row for row in self.xcoms if row["task_id"] in args.get("task_ids", [row["task_id"]])]
-                return [row for row in wanted if row["key"] == args["key"]]
+                return [row for row in wanted if row["key"] == args["key"]][: args.get("limit")]
             case "result":
                 for key, value in args.get("xcoms", {}).items():
                     self.answer(process, "xcom.set", {"key": key, "value": value})

@@ -88,7 +88,10 @@ def test_what_the_file_says_is_a_template_and_what_a_task_gave_is_not(binary):
     given = "{{ ds }}"
     assert run_instance(binary, "t.partial(y='{{ ds }}').expand(x=a)", 0, a=[given]).value == [given, "2024-05-01"]
     assert run_instance(binary, "t.expand(x=['{{ ds }}'], y=a)", 0, a=[[given]]).value == ["2024-05-01", [given]]
-    assert run_instance(binary, "t.expand_kwargs(a)", 0, a=[{"x": given}]).value == [given, None]
+
+
+def test_the_values_of_a_row_are_templates_wherever_it_came_from(binary):
+    assert run_instance(binary, "t.expand_kwargs(a)", 0, a=[{"x": "{{ ds }}"}]).value == ["2024-05-01", None]
 
 
 def test_a_classic_operator_is_built_through_its_own_constructor(binary):

@@ -48,7 +48,7 @@ class Expansion:
         return math.prod(len(_items(source, context)) for source in self._sources)
 
     def arguments(self, context: Mapping[str, Any]) -> tuple[dict[str, Any], list[Any]]:
-        """The running instance's arguments, and those of their values that came from other tasks."""
+        """The running instance's arguments, and those of their values that must not be rendered."""
         raise NotImplementedError
 
     def _own_index(self, context: Mapping[str, Any]) -> int:
@@ -103,8 +103,7 @@ class ListedArguments(Expansion):
         row = written.resolve(context) if isinstance(written, XComArg) else written
         if not isinstance(row, Mapping) or not all(isinstance(name, str) for name in row):
             raise ValueError(f"expand_kwargs() needs a dict with string keys for each instance, and got {row!r}")
-        if isinstance(self.value, XComArg) or isinstance(written, XComArg):
-            return dict(row), list(row.values())
+        # As in Airflow, a row's values are templates even if another task made the row.
         resolved = {name: value.resolve(context) for name, value in row.items() if isinstance(value, ResolveMixin)}
         return {**row, **resolved}, list(resolved.values())
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import socket
 import uuid
 from collections.abc import Collection, Iterable
@@ -280,10 +281,13 @@ class TaskInstance(LoggingMixin):
                 return pulled or default
             values = list(pulled)
         else:
-            found = xcom.find(dag_id, run_id, key, tasks, indexes, include_prior_dates)
-            if wants_one and found and (indexes or found[0].map_index < 0):
-                return found[0].value
-            values = _in_order(found, tasks, indexes, [default] if is_airflow_3 else [])
+            find = functools.partial(xcom.find, dag_id, run_id, key, tasks, indexes, include_prior_dates)
+            if wants_one:
+                if not (latest := find(limit=1)):
+                    return default
+                if indexes or latest[0].map_index < 0:
+                    return latest[0].value
+            values = _in_order(find(), tasks, indexes, [default] if is_airflow_3 else [])
         if wants_one and not values:
             return default
         # Airflow 3 unwraps a list of one, even from a mapped task.
