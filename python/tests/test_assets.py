@@ -7,6 +7,7 @@ from standin import DATE, in_dag
 
 IMPORTS = """
 from airflow.datasets import Dataset, DatasetAlias
+from airflow.lineage.entities import Table
 from airflow.sdk import Asset, AssetAlias, AssetAny, Metadata, asset
 from airflow.timetables.assets import AssetOrTimeSchedule
 from airflow.timetables.trigger import CronTriggerTimetable
@@ -24,7 +25,7 @@ def test_uris_are_spelt_one_way():
     assert Asset("S3://lake/a//?z=1&y=2#part").uri == "s3://lake/a?y=2&z=1"
     assert Asset("x-mine://Lake/a/").uri == "x-mine://Lake/a/"
     assert Asset("plain name/").uri == "plain name/"
-    assert Dataset("s3://lake/a/") == Dataset("s3://lake/a", {"team": "x"}) == Asset("s3://lake/a")
+    assert Dataset("s3://lake/a/") == Dataset("s3://lake/a", {"team": "x"}) == Asset("s3://lake/a//")
     with pytest.warns(UserWarning, match="login was removed"):
         assert Asset("a", "s3://me:secret@lake/a").uri == "s3://lake/a"
     for bad in ("", " ", "airflow://a", 3):
@@ -63,7 +64,7 @@ def test_bad_schedules_are_refused(binary):
 
 def test_only_a_success_reports_its_outlets(binary):
     body = """
-        EmptyOperator(task_id="t", outlets=[b, "a table", a, b])
+        EmptyOperator(task_id="t", outlets=[b, Table(database="d", cluster="c", name="n"), a, b])
         BashOperator(task_id="fails", bash_command="false", outlets=a)
         BranchPythonOperator(task_id="branch", python_callable=list, outlets=(a,)) >> EmptyOperator(task_id="other")
     """

@@ -22,7 +22,7 @@ def test_an_external_python_gets_arguments_context_and_variables(binary):
                 "run": [context["dag_run"].conf, context["dag"].dag_id, context["task"].task_id, context["params"]],
                 "dates": [str(context["logical_date"].add(days=1).date()), context["macros"].ds_add("2024-05-01", 2)],
                 "imported": [helper.WORD, Variable.get("region")],
-                "same_group": os.getpgrp() == os.getpgid(os.getppid()),
+                "same_session": os.getsid(0) == os.getppid(),
                 "has_ti": "ti" in context,
             }
         t(3)
@@ -33,7 +33,7 @@ def test_an_external_python_gets_arguments_context_and_variables(binary):
         "run": [{"size": 1}, "d", "t", {"size": 1}],
         "dates": ["2024-05-02", "2024-05-03"],
         "imported": ["shared", "eu"],
-        "same_group": True,
+        "same_session": True,
         "has_ti": False,
     }
 

@@ -1,5 +1,7 @@
 """The flavours of `@task`, the date branches and the small hooks."""
 
+from types import SimpleNamespace
+
 import pytest
 from standin import in_dag
 
@@ -20,6 +22,19 @@ def test_task_bash_runs_the_template_that_its_function_returns(binary):
     assert binary.run("script").value == "from a file 2024-05-01"
     assert "must return the command" in binary.run("silent").error
     assert binary.run("skips").result["state"] == "skipped"
+
+
+def test_a_script_that_kills_its_group_spares_the_task(binary):
+    binary.write(in_dag("""BashOperator(task_id="t", bash_command="trap '' TERM; kill 0; echo alive")"""))
+    assert binary.run().value == "alive"
+
+
+def test_a_line_too_long_to_keep_does_not_swallow_the_next(monkeypatch):
+    from airflow.providers.standard.hooks import subprocess
+
+    monkeypatch.setattr(subprocess, "MAX_MESSAGE_BYTES", 3)
+    chunks = iter([b"too long", b" by far\n", b"end\n", b""])
+    assert subprocess._relay(SimpleNamespace(read=lambda size: next(chunks)), "utf-8") == "end"
 
 
 def test_run_if_and_skip_if(binary):

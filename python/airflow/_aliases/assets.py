@@ -7,6 +7,8 @@ HOMES: dict[str, str] = {
         AssetTriggeredTimetable AssetUniqueKey AssetUriRef BaseAsset Dataset DatasetOrTimeSchedule Model""",
     "_execution.asset_events": """
         InletEventsAccessors Metadata OutletEventAccessor OutletEventAccessors TriggeringAssetEventsAccessor""",
+    "_authoring.lineage_entities": "Column File Table Tag User",
+    "_execution.asset_history": "AssetEvent",
 }
 
 NOT_YET: dict[str, str] = {"asset watchers": "AssetWatcher"}
@@ -18,6 +20,9 @@ PATHS: dict[str, str] = {
         AssetWatcher BaseAsset Dataset Model""",
     "sdk.definitions.asset.decorators": "AssetDefinition MultiAssetDefinition asset",
     "datasets.metadata sdk.definitions.asset.metadata": "Metadata",
+    "lineage.entities": HOMES["_authoring.lineage_entities"],
+    "models.asset": "AssetEvent",
+    "models.dataset": "DatasetEvent=AssetEvent",
     "timetables.simple": "AssetTriggeredTimetable DatasetTriggeredTimetable=AssetTriggeredTimetable",
     "utils.context sdk.execution_time.context": """
         InletEventsAccessors OutletEventAccessor OutletEventAccessors TriggeringAssetEventsAccessor""",

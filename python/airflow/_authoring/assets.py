@@ -119,8 +119,10 @@ class Asset(AssetLeaf):
         if watchers:
             raise not_yet("asset watchers (AssetWatcher)")
         uri = str(uri) if isinstance(uri, os.PathLike) else uri
-        self.name = _identifier("an asset's name", uri if name is None else name)
-        self.uri = normalize(_identifier("an asset's uri", name if uri is None else uri), self._dialect)
+        spelt = normalize(_identifier("an asset's uri", name if uri is None else uri), self._dialect)
+        # A name that is only the URI follows its spelling, so that a Dataset and an Asset of one URI meet.
+        self.name = spelt if name is None or uri in (None, name) else _identifier("an asset's name", name)
+        self.uri = spelt
         self.group = self.asset_type if group is None else group
         self.extra = extra or {}
         if self._dialect == 3 and self.name in ("self", "context"):
@@ -159,11 +161,10 @@ class Dataset(Asset):
     asset_type = "dataset"
     _dialect = 2
 
-    def __init__(self, uri: Any = None, extra: dict[str, Any] | None = None, *, name: str | None = None) -> None:
+    def __init__(self, uri: Any = None, extra: dict[str, Any] | None = None, **as_for_an_asset: Any) -> None:
         if not isinstance(extra or {}, dict):
             raise TypeError(f"a dataset's extra must be a dict, not {extra!r}. To give it a name, pass name=.")
-        super().__init__(name, uri, extra=extra)
-        self.name = name or self.uri
+        super().__init__(uri=uri, extra=extra, **as_for_an_asset)
 
 
 class AssetRef(AssetLeaf):

@@ -6,6 +6,7 @@ import codecs
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
 from airflow._execution.connection import BaseHook
+from airflow._host import host
 from airflow._runtime.channel import MAX_MESSAGE_BYTES
 
 
@@ -59,6 +61,13 @@ def _relay(output: IO[bytes], encoding: str) -> str:
     return last_line.rstrip()
 
 
+def _own_group() -> dict[str, Any]:
+    """A group keeps a script's `kill 0` from the task. It is in the task's session, and so ends with the task."""
+    if host.is_interactive:  # there the command must get the terminal's Ctrl-C
+        return {}
+    return {"process_group": 0} if sys.version_info >= (3, 11) else {"preexec_fn": os.setpgrp}
+
+
 class SubprocessHook(BaseHook):
     sub_process: subprocess.Popen[bytes] | None = None
 
@@ -72,7 +81,6 @@ class SubprocessHook(BaseHook):
         pass_fds: Sequence[int] = (),
     ) -> SubprocessResult:
         with working_directory(cwd) as folder:
-            # The command stays in the task's process group, so whatever ends the task ends it too.
             process = self.sub_process = subprocess.Popen(
                 command,
                 bufsize=0,
@@ -81,6 +89,7 @@ class SubprocessHook(BaseHook):
                 cwd=folder,
                 env=env,
                 pass_fds=pass_fds,
+                **_own_group(),
             )
             assert process.stdout
             # If this is interrupted the pipe stays open, so that the command's traps can still print.
@@ -89,5 +98,6 @@ class SubprocessHook(BaseHook):
             return SubprocessResult(process.wait(), last_line)
 
     def send_sigterm(self) -> None:
-        if self.sub_process:
-            self.sub_process.terminate()
+        if self.sub_process and self.sub_process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                (os.kill if host.is_interactive else os.killpg)(self.sub_process.pid, signal.SIGTERM)
