@@ -9,6 +9,12 @@ import pytest
 from standin import FIRST_LINE, in_dag
 
 
+@pytest.fixture(autouse=True)
+def airflow_2(binary):
+    """`in_dag` mixes the imports of both dialects, which would add a warning."""
+    binary.settings["airflow_version"] = "2"
+
+
 @pytest.fixture
 def plugin(binary):
     folder = binary.home / "plugins"
@@ -161,13 +167,14 @@ BACKENDS = """
 
 
 def use_backend(binary, name, dialect=2):
+    binary.settings["airflow_version"] = str(dialect)
     binary.conf["core"] = {"xcom_backend": f"backends.{name}"}
     binary.write(BACKENDS, "backends.py")
     body = """
         task(lambda x: Variable.set("got", repr(x)), task_id="t")(task(lambda: 2j, task_id="up")())
         task(lambda ti=None: (ti.xcom_push("k", 1), ti.clear_xcom_data()) and None, task_id="clears")()
     """
-    binary.write(in_dag(body, dialect=dialect))
+    binary.write(in_dag(body))
 
 
 @pytest.mark.parametrize(("backend", "dialect"), [("Early", 2), ("Elsewhere", 2), ("Elsewhere", 3)])
@@ -248,3 +255,15 @@ def test_uses_of_the_database_are_found_in_the_file_and_its_helpers(binary):
         (helper, 12, "Session"),
         (helper, 16, "SubDagOperator"),
     }
+
+
+@pytest.mark.parametrize(("dialect", "count"), [(2, 1), (3, 0)])
+def test_an_airflow_2_dag_among_airflow_3_imports_gets_a_warning(binary, dialect, count):
+    binary.settings["airflow_version"] = "auto"
+    warnings = binary.describe(in_dag("pass", dialect=dialect))["warnings"]
+    assert ["also imports airflow.sdk" in warning["message"] for warning in warnings] == [True] * count
+
+
+def test_a_load_that_registers_an_exit_function_is_not_shared(binary):
+    binary.write(in_dag("import atexit; atexit.register(print)"))
+    assert not binary.load().outcome["forkable"]

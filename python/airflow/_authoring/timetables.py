@@ -21,7 +21,7 @@ from airflow.utils.timezone import convert_to_utc, parse_timezone, utcnow
 
 Delta: TypeAlias = timedelta | relativedelta
 
-_MANUAL_ANSWERS = ("infer_manual_data_interval", "generate_run_id")
+_ANSWERS = ("next_dagrun_info", "infer_manual_data_interval", "generate_run_id")
 _STEPS = ("_get_next", "_get_prev", "_align_to_next", "_align_to_prev", "_skip_to_latest", "_calc_first_run")
 
 # The time that the planner asks about, which for `baram check --now` is not the present.
@@ -157,9 +157,9 @@ class Timetable:
 
     def _describe(self, dag_timezone: tzinfo) -> dict[str, Any]:
         """The `dag.Schedule` that this stands for."""
-        if not self.can_be_scheduled and not self._overrides(*_MANUAL_ANSWERS):
+        if not self.can_be_scheduled and not self._overrides("infer_manual_data_interval"):
             return {"kind": "none"}
-        if self._kind and not self._overrides("next_dagrun_info", *_MANUAL_ANSWERS, *_STEPS):
+        if self._kind and not self._overrides(*_ANSWERS, *_STEPS):
             return self._built_in()
         from airflow._runtime.custom_timetables import revision_of
 

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 class DagRun:
     """Made from a `dag.Run`. `dag` is the DAG of the task that looks at it."""
 
+    note: str | None = None
+    triggering_user_name: str | None = None
+
     def __init__(self, record: dict[str, Any] | None = None, dag: DAG | None = None, **fields: Any) -> None:
         """A test may make one by hand, from `fields`. It is not stored."""
         record = record or _record_of(fields)
@@ -43,6 +46,18 @@ class DagRun:
 
     def __repr__(self) -> str:
         return f"<DagRun {self.dag_id} @ {self.logical_date}: {self.run_id}, state:{self.state}>"
+
+    @property
+    def id(self) -> int:
+        """A number that stands for the run. Unlike Airflow's, it does not grow from one run to the next."""
+        from hashlib import blake2b
+
+        return int.from_bytes(blake2b(f"{self.dag_id}/{self.run_id}".encode(), digest_size=6).digest(), "big")
+
+    @property
+    def clear_number(self) -> int:
+        """Clears are not counted, so this is 1 once any task that had run was cleared."""
+        return int(any(record.get("tries_before") for record in self._records()))
 
     @property
     def execution_date(self) -> pendulum.DateTime | None:

@@ -111,13 +111,15 @@ def find(
     task_ids: list[str] | None,
     map_indexes: list[int] | None = None,
     include_prior_dates: bool = False,
+    limit: int | None = None,
 ) -> list[Stored]:
     """The latest first. A filter that is None lets everything through."""
     if task_ids == [] or map_indexes == []:
         return []
     _send_held()
     filters = {"key": key, "task_ids": task_ids, "map_indexes": map_indexes, "include_prior_dates": include_prior_dates}
-    rows = channel.call("xcom.get", dag_id=dag_id, run_id=run_id, **{k: v for k, v in filters.items() if v})
+    given = {name: value for name, value in (filters | {"limit": limit}).items() if value}
+    rows = channel.call("xcom.get", dag_id=dag_id, run_id=run_id, **given)
     return [
         Stored(dag_id, row["run_id"], row["task_id"], row["map_index"], row["key"], row.get("value"))
         for row in rows or ()
@@ -184,7 +186,7 @@ class BaseXCom:
             runs = {run.dag_id: run.run_id for run in reversed(search(dag_ids=dag_ids, run_ids=run_id, **when))}
         else:
             raise AirflowException("say which run is meant, with run_id or execution_date")
-        filters = key, _several(task_ids), _several(map_indexes), include_prior_dates
+        filters = key, _several(task_ids), _several(map_indexes), include_prior_dates, limit
         return _Rows([row for dag_id in runs for row in find(dag_id, runs[dag_id], *filters)][:limit])
 
     @staticmethod
@@ -199,7 +201,7 @@ class BaseXCom:
         run_id: str | None = None,
         map_index: int | None = None,
     ) -> Any:
-        rows = BaseXCom.get_many(execution_date, key, task_id, dag_id, map_index, include_prior_dates, run_id=run_id)
+        rows = BaseXCom.get_many(execution_date, key, task_id, dag_id, map_index, include_prior_dates, 1, run_id=run_id)
         return rows[0].value if rows else None
 
     @staticmethod

@@ -48,7 +48,7 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
     from airflow._runtime import syntax_caveats
 
     with inputs.unrecorded():
-        return [*first.values(), *syntax_caveats.of_users_modules(), *syntax_caveats.of_plugins(), *_of_policies()]
+        return [*first.values(), *syntax_caveats.find(dags), *_of_policies()]
 
 
 def _of_policies() -> Iterator[dict[str, Any]]:

@@ -41,17 +41,11 @@ def answer(command: dict[str, Any]) -> dict[str, Any]:
     timetables.clock.set(wire.read_time(command.get("now")))
     try:
         if manual := wire.read_time(command.get("manual")):
-            return _manual(dag.timetable, manual)
+            interval = dag.timetable.infer_manual_data_interval(run_after=manual)
+            return {"interval": timetables.write_interval(_checked(dag.timetable, interval))}
         return {"runs": list(_runs(dag, command)) if dag.timetable.can_be_scheduled else []}
     except BaseException as error:
         return {"error": problems.from_exception(error, dag._source)}
-
-
-def _manual(timetable: Timetable, run_after: Any) -> dict[str, Any]:
-    interval = _checked(timetable, timetable.infer_manual_data_interval(run_after=run_after))
-    return {"interval": timetables.write_interval(interval)} | _own_id(
-        timetable, DagRunType.MANUAL, run_after, interval
-    )
 
 
 def _runs(dag: DAG, command: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -72,7 +66,7 @@ def _runs(dag: DAG, command: dict[str, Any]) -> Iterator[dict[str, Any]]:
             "logical_date": wire.write_time(last.start),
             **timetables.write_interval(last),
             "run_after": wire.write_time(info.run_after),
-            **_own_id(timetable, DagRunType.SCHEDULED, info.run_after, last),
+            **_own_id(timetable, info.run_after, last),
         }
 
 
@@ -86,9 +80,10 @@ def _checked(timetable: Timetable, interval: Any) -> DataInterval:
     return DataInterval(*map(timezone.convert_to_utc, interval))
 
 
-def _own_id(timetable: Timetable, run_type: DagRunType, run_after: Any, interval: DataInterval) -> dict[str, str]:
+def _own_id(timetable: Timetable, run_after: Any, interval: DataInterval) -> dict[str, str]:
     if not timetable._overrides("generate_run_id"):
         return {}
     # Airflow 2 passes `logical_date`, and Airflow 3 `run_after`.
-    known = {"run_type": run_type, "run_after": run_after, "logical_date": interval.start, "data_interval": interval}
+    times = {"run_after": run_after, "logical_date": interval.start, "data_interval": interval}
+    known = {"run_type": DagRunType.SCHEDULED, **times}
     return {"run_id": str(timetable.generate_run_id(**determine_kwargs(timetable.generate_run_id, (), known)))}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import os
 import random
@@ -122,11 +123,11 @@ def _unshareable() -> set[object]:
     """What forks of this process could not each have as their own.
 
     A thread is lost in a fork. A socket or a file's position is shared. A finalizer, such as a
-    TemporaryDirectory's, would be run by the first fork to end. A fork reseeds `random`, which
-    would undo a seed that the file has set.
+    TemporaryDirectory's, or an atexit function would be run by the first fork to end. A fork
+    reseeds `random`, which would undo a seed that the file has set.
     """
     held: set[object] = {*threading.enumerate(), *weakref.finalize._registry}  # type: ignore[attr-defined]
-    held.add(random.getstate())
+    held.update([random.getstate(), ("atexit", atexit._ncallbacks())])
     held.update(("descriptor", name) for name in os.listdir("/dev/fd"))
     if sys.platform == "linux":  # also the threads that C libraries start
         held.update(("thread", name) for name in os.listdir("/proc/self/task"))

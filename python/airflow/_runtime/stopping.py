@@ -13,7 +13,7 @@ from airflow._authoring.operator import BaseOperator
 from airflow._authoring.operator_settings import duration
 from airflow._execution.timeout import LONGEST_SECONDS, timeout
 from airflow._host import host
-from airflow._runtime import channel, output, problems
+from airflow._runtime import channel, output, problems, sessions
 from airflow.exceptions import AirflowTaskTerminated, AirflowTaskTimeout
 
 _ON_KILL_SECONDS = 60  # it may have a remote job to cancel
@@ -78,30 +78,16 @@ def _call_on_kill(task: BaseOperator) -> None:
 
 
 def _end_descendants() -> None:
-    """End the rest of the task's process group, so that nothing is still at work when callbacks run."""
+    """End the rest of the task's session, so that nothing is still at work when callbacks run."""
+    if host.is_interactive:  # the session is the user's
+        return
     deadline = time.monotonic() + _DESCENDANT_GRACE_SECONDS
-    any_left = _signal_rest_of_group(signal.SIGTERM)
+    any_left = sessions.signal_others(signal.SIGTERM)
     while any_left and time.monotonic() < deadline:
         time.sleep(0.005)
         with contextlib.suppress(ChildProcessError):
-            while os.waitpid(0, os.WNOHANG)[0]:
+            while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
-        any_left = _signal_rest_of_group(0)
+        any_left = sessions.signal_others(0)
     if any_left:
-        _signal_rest_of_group(signal.SIGKILL)
-
-
-def _signal_rest_of_group(number: int) -> bool:
-    """Say whether there was anyone to signal. This process steps into its parent's group meanwhile."""
-    group = os.getpid()
-    if os.getpgrp() != group or host.is_interactive:  # there the group may hold the rest of a pipeline
-        return False
-    try:
-        os.setpgid(0, os.getpgid(os.getppid()))
-        try:
-            os.killpg(group, number)
-        finally:
-            os.setpgid(0, group)
-    except OSError:
-        return False
-    return True
+        sessions.signal_others(signal.SIGKILL)

@@ -11,7 +11,9 @@ from typing import Any
 
 from airflow import _aliases, _finder, plugins_manager
 from airflow._authoring import source
+from airflow._authoring.dag import DAG
 from airflow._authoring.source import Source
+from airflow._host import host
 from airflow._runtime import problems
 from airflow._unsupported import _refusal
 
@@ -20,6 +22,7 @@ _MISSING = {
 }
 # Files with none of these words are not worth parsing.
 _SUSPECT_WORDS = {name.encode() for name in (*_MISSING, "provide_session", "create_session")}
+_SDK_IMPORT = re.compile(rb"^(from|import) +airflow\.sdk\b", re.MULTILINE)
 
 _UNUSED_IN_PLUGINS = {
     "baram's UI has no plugins": """
@@ -34,9 +37,26 @@ _UNUSED_IN_PLUGINS = {
 _WHY_UNUSED = {name: why for why, names in _UNUSED_IN_PLUGINS.items() for name in names.split()}
 
 
-def of_users_modules() -> Iterator[dict[str, Any]]:
+def find(dags: list[DAG]) -> list[dict[str, Any]]:
+    sources = dict(_users_sources())
+    return [*_of_mixed_imports(dags, sources), *_of_missing_features(sources), *_of_plugins()]
+
+
+def _of_mixed_imports(dags: list[DAG], sources: dict[str, bytes]) -> Iterator[dict[str, Any]]:
+    """Airflow 3 still has `airflow.DAG`, and a team that uses it there would get Airflow 2's dates here."""
+    first = {dag._dialect_chosen_in: dag for dag in reversed(dags) if dag._dialect == 2}
+    for file, dag in first.items():
+        if host.airflow_version == "auto" and _SDK_IMPORT.search(sources.get(file, b"")):
+            message = (
+                f"DAG {dag.dag_id!r} gets Airflow 2's dates and catch-up, though its file also imports airflow.sdk. "
+                "Import DAG and dag from airflow.sdk, or set airflow_version to the one that you use."
+            )
+            yield problems.at(dag._source, message)
+
+
+def _of_missing_features(sources: dict[str, bytes]) -> Iterator[dict[str, Any]]:
     """Uses of what baram lacks, in the DAG file and the helpers that it imported: the first of each in a file."""
-    for file, text in _users_sources():
+    for file, text in sources.items():
         if b"airflow" not in text or _SUSPECT_WORDS.isdisjoint(re.findall(rb"\w+", text)):
             continue
         first: dict[str, int] = {}
@@ -100,7 +120,7 @@ def _session_uses(block: ast.AST, variable: str) -> Iterator[tuple[int, str]]:
             yield node.lineno, "Session"
 
 
-def of_plugins() -> Iterator[dict[str, Any]]:
+def _of_plugins() -> Iterator[dict[str, Any]]:
     """What the plugins folder offers in vain. It is not imported, since a UI plugin needs Airflow's web server."""
     for file, text in plugins_manager.plugin_files().items():
         try:
