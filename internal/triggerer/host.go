@@ -151,6 +151,8 @@ func (h *host) answer(process *interp.Process, op string, text json.RawMessage) 
 		return orders, nil
 	case op == "importing":
 		h.expectWithin(importPatience)
+	case op == "imported":
+		h.expectWithin(loopPatience)
 	case tr == nil: // it took too long to clean up
 	case op == "fire":
 		h.wake(tr, args.Wakeup)

@@ -25,7 +25,10 @@ class TriggerClasses:
         if (classpath, dag_file) not in self._found:
             channel.call("trigger.importing")
             importlib.invalidate_caches()
-            self._found[classpath, dag_file] = self._import(classpath, dag_file)
+            try:
+                self._found[classpath, dag_file] = self._import(classpath, dag_file)
+            finally:
+                channel.call("trigger.imported")
         return self._found[classpath, dag_file]
 
     def _import(self, classpath: str, dag_file: str) -> Any:
@@ -40,7 +43,9 @@ class TriggerClasses:
         module, _, name = classpath.rpartition(".")
         if module == os.path.splitext(os.path.basename(dag_file))[0]:
             for file, loaded in _imported_files():
-                if file == dag_file and hasattr(loaded, name):
+                if file == dag_file:
+                    if not hasattr(loaded, name):
+                        raise ImportError(f"module {module!r} has nothing named {name!r}")
                     return getattr(loaded, name)
         return import_string(classpath)
 
