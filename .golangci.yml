@@ -57,6 +57,8 @@ linters:
             - github.com/baram-project/baram/internal/suggest
             - github.com/baram-project/baram/internal/timetable
             - github.com/baram-project/baram/internal/secret
+            - github.com/baram-project/baram/internal/plan
+            - github.com/baram-project/baram/internal/session
           deny:
             - {pkg: github.com/baram-project/baram/internal, desc: that is a layer above}
         core:
@@ -67,11 +69,12 @@ linters:
             - github.com/baram-project/baram/internal/plan
             - github.com/baram-project/baram/internal/secret
             - github.com/baram-project/baram/internal/store
+            - github.com/baram-project/baram/internal/param
           deny:
             - {pkg: github.com/baram-project/baram/internal, desc: that is a layer above}
         services:
           list-mode: lax
-          files: ["**/internal/loader/*", "**/internal/worker/*", "**/internal/taskapi/*", "**/internal/control/*", "!$test"]
+          files: ["**/internal/loader/*", "**/internal/worker/*", "**/internal/taskapi/*", "**/internal/control/*", "**/internal/triggerer/*", "**/internal/inline/*", "!$test"]
           deny:
             - {pkg: github.com/baram-project/baram/internal/api, desc: that is a layer above}
             - {pkg: github.com/baram-project/baram/internal/server, desc: that is a layer above}

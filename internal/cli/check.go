@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +12,7 @@ import (
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/loader"
+	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/review"
 	"github.com/baram-project/baram/internal/server"
 	"github.com/baram-project/baram/internal/timetable"
@@ -25,6 +24,8 @@ type checkedFile struct {
 	Traceback string       `json:"traceback,omitzero"`
 	Warnings  []string     `json:"warnings"`
 	DAGs      []checkedDAG `json:"dags"`
+
+	errors, warnings []dag.Problem
 }
 
 type checkedDAG struct {
@@ -40,7 +41,8 @@ func (a *app) checkCommand() *cobra.Command {
 	var now time.Time
 	cmd := &cobra.Command{
 		Use: "check PATH...", Args: takes, Short: "Load DAG files; report errors, warnings and the next runs",
-		Long: `Load DAG files or folders, and report errors, warnings and the next runs.
+		Long: `Load DAG files or folders, and report errors, warnings and the next runs. Files that have
+one cause in common are listed together, so that this is also the report of what a move from Airflow takes.
 
 It runs each file's top-level code, and no task. The exit status is 1 if any file has an error.`,
 		Example: "  baram check dags/\n  baram check dags/team/sales.py --dags dags/ --now 2024-05-01 --output json",
@@ -81,7 +83,12 @@ func (a *app) check(ctx context.Context, paths []string, now time.Time) ([]check
 			pools, err := control.ListPools.Call(ctx, scratch.Client(), control.Nothing{})
 			for _, f := range files {
 				t := targets[max(0, slices.IndexFunc(targets, func(t target) bool { return t.holds(f.Path) }))]
-				checked = append(checked, checkFile(f, t, pools, now))
+				checked = append(checked, checkFile(f, t, func(d *dag.DAG) review.Report {
+					return review.DAG(d, pools, now, func(q plan.Consultation) plan.Advice {
+						q.File = f.Path
+						return scratch.Ask(ctx, q)
+					})
+				}))
 			}
 			return err
 		})
@@ -118,15 +125,13 @@ func (a *app) onScratch(ctx context.Context, targets []target, options server.Sc
 	return use(scratch, files)
 }
 
-func checkFile(f *loader.File, t target, pools []dag.Pool, now time.Time) checkedFile {
+func checkFile(f *loader.File, t target, reviewDAG func(*dag.DAG) review.Report) checkedFile {
 	checked := checkedFile{Path: t.shorten(f.Path), Warnings: []string{}, DAGs: []checkedDAG{}}
-	if problem := f.Error(); problem != nil {
-		checked.Error, checked.Traceback = new(t.shorten(problem.Error())), t.shorten(problem.Traceback)
-	}
-	warnings := f.Warnings
 	for _, d := range f.DAGs {
-		report := review.DAG(d, pools, now)
-		warnings = append(warnings, report.Warnings...)
+		report := reviewDAG(d)
+		if f.Warnings = append(f.Warnings, report.Warnings...); report.Error != nil {
+			f.Errors = append(f.Errors, report.Error)
+		}
 		shown := checkedDAG{ID: d.ID, Dialect: d.Dialect, Schedule: report.Schedule, NextRuns: report.NextRuns, Tasks: []string{}, Edges: [][2]string{}}
 		for _, task := range d.Tasks {
 			shown.Tasks = append(shown.Tasks, task.ID)
@@ -138,39 +143,18 @@ func checkFile(f *loader.File, t target, pools []dag.Pool, now time.Time) checke
 		slices.SortFunc(shown.Edges, func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
 		checked.DAGs = append(checked.DAGs, shown)
 	}
-	for _, warning := range warnings {
-		checked.Warnings = append(checked.Warnings, t.shorten(warning.Error()))
+	shorten := func(p *dag.Problem) dag.Problem {
+		return dag.Problem{Source: dag.Source{File: t.shorten(p.File), Line: p.Line}, Message: t.shorten(p.Message), Traceback: t.shorten(p.Traceback)}
+	}
+	for _, problem := range f.Warnings {
+		warning := shorten(problem)
+		checked.warnings, checked.Warnings = append(checked.warnings, warning), append(checked.Warnings, warning.Error())
+	}
+	for _, problem := range f.Errors {
+		checked.errors = append(checked.errors, shorten(problem))
+	}
+	if problem := f.Error(); problem != nil {
+		checked.Error, checked.Traceback = new(t.shorten(problem.Error())), t.shorten(problem.Traceback)
 	}
 	return checked
-}
-
-func describeCheck(files []checkedFile) string {
-	var text strings.Builder
-	var dags, failing, warnings int
-	for _, f := range files {
-		if f.Error == nil && len(f.Warnings)+len(f.DAGs) == 0 && len(files) > 1 {
-			continue // a helper module
-		}
-		fmt.Fprintln(&text, f.Path)
-		for _, d := range f.DAGs {
-			fmt.Fprintf(&text, "  %s: %s, Airflow %d dialect, schedule %s\n", d.ID, count(len(d.Tasks), "task"), d.Dialect, d.Schedule)
-			for _, run := range d.NextRuns[:min(len(d.NextRuns), 3)] {
-				fmt.Fprintf(&text, "    run of %s, due %s\n", run.LogicalDate.Format(time.RFC3339), run.RunAfter.Format(time.RFC3339))
-			}
-		}
-		for _, warning := range f.Warnings {
-			fmt.Fprintln(&text, indent("warning: "+warning, "  "))
-		}
-		if f.Error != nil {
-			failing++
-			fmt.Fprintln(&text, indent("error: "+*f.Error, "  "))
-		}
-		if f.Traceback != "" {
-			fmt.Fprintln(&text, indent(f.Traceback, "    "))
-		}
-		dags, warnings = dags+len(f.DAGs), warnings+len(f.Warnings)
-		fmt.Fprintln(&text)
-	}
-	fmt.Fprintf(&text, "%d of %s loaded, with %s and %s", len(files)-failing, count(len(files), "file"), count(dags, "DAG"), count(warnings, "warning"))
-	return text.String()
 }

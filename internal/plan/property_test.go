@@ -11,14 +11,14 @@ import (
 	"github.com/baram-project/baram/internal/plan"
 )
 
-// TestRandomHistories throws results, deaths, edits, pauses and crashes at
+// TestRandomHistories throws results, waits, deaths, edits, pauses, clears and crashes at
 // random DAGs. A failure names the seed that replays it.
 func TestRandomHistories(t *testing.T) {
 	for seed := range uint64(300) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			h := &history{T: t, Rand: random, world: newWorld(1 + random.IntN(6)), claimed: map[dag.Token]bool{}}
-			h.setPool("small", 2)
+			h.setPool(dag.Pool{Name: "small", Slots: 2})
 			for _, id := range dagIDs {
 				h.edit(id)
 			}
@@ -67,8 +67,20 @@ func (h *history) edit(id string) {
 		} else if i == 0 {
 			t.MaxActive = new(1)
 		}
-		for _, parent := range d.Tasks {
-			if h.IntN(3) == 0 {
+		t.Setup, t.Teardown = h.IntN(10) == 0, h.IntN(10) == 0
+		source := -1
+		switch n := h.IntN(8); {
+		case n == 0:
+			t.Expand = &dag.Size{Count: new(h.IntN(4))}
+		case n == 1 && i > 0:
+			source = h.IntN(i)
+			t.Expand = &dag.Size{Task: d.Tasks[source].ID}
+		case n <= 3 && i > 0:
+			t.Expand, t.MappedGroup = &dag.Size{Task: "t0"}, "group"
+			source = 0
+		}
+		for j, parent := range d.Tasks {
+			if h.IntN(3) == 0 || j == source {
 				parent.Downstream = append(parent.Downstream, t.ID)
 			}
 		}
@@ -83,7 +95,12 @@ func (h *history) randomEvent() {
 	id := pickOne(h, dagIDs...)
 	switch n := h.IntN(100); {
 	case n < 70 && len(h.offers) > 0:
-		h.workOn(pickOne(h, h.offers...), pickOne(h, dag.Success, dag.Success, dag.Failed, dag.Skipped, dag.NoState))
+		h.workOn(pickOne(h, h.offers...), pickOne(h, dag.Success, dag.Success, dag.Success, dag.Failed, dag.Skipped, dag.NoState, dag.Deferred, dag.UpForReschedule))
+	case n < 72 && len(h.listens) > 0:
+		h.fire()
+	case n < 74 && len(h.instances) > 0:
+		h.settle()
+		h.clear(pickOne(h, h.sortedInstances()...).RunKey)
 	case n < 80:
 		_ = h.trigger(plan.Trigger{DagID: id, LogicalDate: epoch.Add(-time.Duration(h.IntN(1000)) * time.Hour)}) // it may be refused
 	case n < 90:
@@ -103,6 +120,11 @@ func (h *history) randomEvent() {
 	}
 }
 
+func (h *history) fire() {
+	_ = h.Wake(h.listens[0].Token, dag.Wakeup{}) // it may be stale
+	h.listens = h.listens[1:]
+}
+
 // workOn takes an attempt one step on. With no state, its process dies.
 func (h *history) workOn(offer plan.Start, state dag.TaskState) {
 	_, err := h.Claim(offer.Token, dag.Session{})
@@ -115,7 +137,14 @@ func (h *history) workOn(offer plan.Start, state dag.TaskState) {
 		h.exit(offer.Token, dag.Exit{Planned: true})
 	default:
 		if state != dag.NoState {
-			_, _ = h.Finish(offer.Token, dag.Result{State: state, Skip: []string{fmt.Sprint("t", h.IntN(30))}}) // it may be stale
+			result := dag.Result{State: state, Skip: []string{fmt.Sprint("t", h.IntN(30))}, Length: new(h.IntN(4))}
+			if result.Wait = (&dag.Wait{Until: h.now.Add(time.Minute)}); state == dag.Deferred && h.IntN(2) == 0 {
+				result.Wait = &dag.Wait{Trigger: &dag.Trigger{}}
+			}
+			if offer.Key.MapIndex != dag.Unmapped {
+				result.Length = new(h.IntN(2))
+			}
+			_, _ = h.Finish(offer.Token, result) // it may be stale
 		}
 		if h.IntN(4) > 0 {
 			h.exit(offer.Token, dag.Exit{Planned: h.IntN(4) == 0})
@@ -211,6 +240,8 @@ func (h *history) finishEverything() {
 	for h.settle(); !h.Idle() || !h.WakeAt().IsZero(); h.settle() {
 		if len(h.offers) > 0 {
 			h.workOn(h.offers[0], dag.Success)
+		} else if len(h.listens) > 0 {
+			h.fire()
 		} else {
 			h.advance(h.WakeAt())
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/timetable"
 )
 
 // TestTranscripts runs the files in testdata. Each command is followed by what
@@ -23,10 +24,12 @@ import (
 // 2021-03-01, and the worker claims every offer at once unless told to be slow.
 //
 //	define [digest=D]            lines of "dag ID OPTION..." and "task ID OPTION...", with JSON's names
-//	pool NAME SLOTS|deleted
+//	pool NAME SLOTS|deleted [include_deferred]
 //	parallelism N                starts afresh
 //	trigger DAG [date=D] [id=RUN]
-//	finish DAG/RUN/TASK STATE [no_retry] [skip=(...)] [lingers]
+//	finish DAG/RUN/TASK STATE [no_retry] [skip=(...)] [length=N] [updates=(...)] [lingers]
+//	                             and to wait: [until=T] [deadline=T] [trigger] [watch=DAG/RUN/TASK]
+//	fire DAG/RUN/TASK | clear DAG RUN | advise DAG [run=D|interval=D|error]
 //	exit DAG/RUN/TASK [planned]  for a callback too; DAG/RUN/ is the DAG's
 //	at TIME | pause DAG | unpause DAG | withdraw DAG | drain | resume | slow | quick | crash | confirm | forget
 func TestTranscripts(t *testing.T) {
@@ -43,8 +46,9 @@ func TestTranscripts(t *testing.T) {
 
 type transcript struct {
 	*world
-	slow bool
-	said map[string]string // the last thing said of each subject
+	slow      bool
+	consulted plan.Consultation
+	said      map[string]string // the last thing said of each subject
 }
 
 func (s *transcript) do(t *testing.T, d *datadriven.TestData) error {
@@ -65,7 +69,7 @@ func (s *transcript) do(t *testing.T, d *datadriven.TestData) error {
 			delete(s.pools, word(0))
 			s.DeletePool(word(0))
 		} else {
-			s.setPool(word(0), must(strconv.Atoi(word(1))))
+			s.setPool(dag.Pool{Name: word(0), Slots: must(strconv.Atoi(word(1))), IncludeDeferred: d.HasArg("include_deferred")})
 		}
 	case "parallelism":
 		s.world = newWorld(must(strconv.Atoi(word(0))))
@@ -73,17 +77,28 @@ func (s *transcript) do(t *testing.T, d *datadriven.TestData) error {
 		return s.trigger(plan.Trigger{DagID: word(0), RunID: option("id"), LogicalDate: parseTime(option("date"))})
 	case "finish":
 		token := s.token(t, word(0))
-		_, err := s.Finish(token, dag.Result{
-			State: dag.TaskState(word(1)), NoRetry: d.HasArg("no_retry"), Skip: strings.Split(option("skip"), ","),
-		})
+		_, err := s.Finish(token, parseResult(d, option))
 		if err == nil && !d.HasArg("lingers") {
 			s.exit(token, dag.Exit{})
 		}
 		return err
 	case "exit":
 		s.exit(s.token(t, word(0)), dag.Exit{Cause: "killed", Planned: d.HasArg("planned")})
+	case "fire":
+		return s.Wake(s.listens[slices.IndexFunc(s.listens, func(l plan.Listen) bool { return nameOf(l.Key) == word(0) })].Token, dag.Wakeup{})
+	case "clear":
+		s.clear(dag.RunKey{DagID: word(0), RunID: word(1)})
+	case "advise":
+		var advice plan.Advice
+		if at := parseTime(option("run")); !at.IsZero() {
+			advice.Runs = []plan.AdvisedRun{{Run: timetable.Run{LogicalDate: at, Interval: dag.Interval{Start: at, End: at}, RunAfter: at}}}
+		}
+		if advice.Interval.Start = parseTime(option("interval")); d.HasArg("error") {
+			advice.Error = &dag.Problem{Message: "boom"}
+		}
+		s.Advise(s.consulted, advice)
 	case "at":
-		s.advance(parseTime(strings.ReplaceAll(word(0), ".", ":")))
+		s.advance(parseTime(word(0)))
 	case "pause", "unpause":
 		return s.SetPaused(word(0), d.Cmd == "pause")
 	case "withdraw":
@@ -118,6 +133,9 @@ func (s *transcript) token(t *testing.T, name string) dag.Token {
 var shorten = strings.NewReplacer("scheduled__2021-", "", "manual__2021-", "m", "T00:00:00+00:00", "", ":00+00:00", "", "2021-", "")
 
 func nameOf(key dag.InstanceKey) string {
+	if key.TaskID != "" && key.MapIndex != dag.Unmapped {
+		key.TaskID += fmt.Sprintf("[%d]", key.MapIndex)
+	}
 	return strings.ReplaceAll(shorten.Replace(key.DagID+"/"+key.RunID+"/"+key.TaskID), ":", ".")
 }
 
@@ -148,10 +166,18 @@ func (s *transcript) narrate() string {
 			}
 		}
 		for _, token := range p.Stops {
-			i := slices.IndexFunc(s.offers, func(start plan.Start) bool { return start.Token == token })
-			fmt.Fprintln(&out, "stop", nameOf(s.offers[i].Key))
+			fmt.Fprintln(&out, "stop", s.said[string(token)])
+		}
+		for _, listen := range p.Listens {
+			s.said[string(listen.Token)] = "the trigger of " + nameOf(listen.Key)
+			fmt.Fprintln(&out, "listen", nameOf(listen.Key))
+		}
+		for _, q := range p.Consultations {
+			s.consulted = q
+			fmt.Fprintln(&out, "consult", q.DagID, cmp.Or(q.RunID, "for the next run"))
 		}
 		for _, start := range p.Starts {
+			s.said[string(start.Token)] = nameOf(start.Key)
 			if name := nameOf(start.Key); start.Callback == dag.NoState {
 				delete(s.said, name)
 				fmt.Fprintf(&out, "start %s try=%d\n", name, start.Try)
@@ -166,16 +192,39 @@ func (s *transcript) narrate() string {
 		if s.runs[in.RunKey].State == dag.RunQueued {
 			_, reason := s.WhyRun(in.RunKey)
 			say(run, "wait %s: %s", run, reason)
-		} else if reason := s.Why(in.InstanceKey); reason.Kind != "" && reason.Kind != plan.Upstream {
+		} else if reason := s.Why(in.InstanceKey); reason.Kind != "" && !reason.Follows() {
 			say(nameOf(in.InstanceKey), "wait %s: %s", nameOf(in.InstanceKey), reason)
 		}
 	}
 	for _, summary := range s.Summaries() {
-		if summary.Schedule.Kind != dag.Unscheduled || summary.Paused {
+		if summary.Schedule.Kind != dag.Unscheduled || summary.Paused || summary.Assets != nil {
 			say(summary.DagID, "next %s: %s", summary.DagID, s.WhyDAG(summary.DagID))
 		}
 	}
 	return out.String()
+}
+
+func parseResult(d *datadriven.TestData, option func(string) string) dag.Result {
+	result := dag.Result{
+		State: dag.TaskState(d.CmdArgs[1].Key), NoRetry: d.HasArg("no_retry"), Skip: strings.Split(option("skip"), ","),
+		Wait: &dag.Wait{Until: parseTime(option("until")), Deadline: parseTime(option("deadline"))},
+	}
+	if d.HasArg("length") {
+		result.Length = new(must(strconv.Atoi(option("length"))))
+	}
+	if d.HasArg("trigger") {
+		result.Wait.Trigger = &dag.Trigger{Classpath: "my.Trigger"}
+	}
+	if watched := strings.Split(option("watch"), "/"); len(watched) == 3 {
+		result.Wait.Watch = &dag.Watch{
+			DagID: watched[0], RunIDs: watched[1:2], TaskIDs: strings.Fields(watched[2]),
+			Outcomes: []dag.Outcome{{States: []string{"failed"}, Any: true}, {States: []string{"success"}}},
+		}
+	}
+	for name := range strings.FieldsFuncSeq(option("updates"), func(r rune) bool { return r == ',' }) {
+		result.Events = append(result.Events, dag.AssetEvent{Name: name, URI: name})
+	}
+	return result
 }
 
 func parseTime(text string) time.Time {
@@ -183,7 +232,7 @@ func parseTime(text string) time.Time {
 		return time.Time{}
 	}
 	const whole = "2021-01-01T00:00:00Z"
-	text = "2021-" + text
+	text = "2021-" + strings.ReplaceAll(text, ".", ":")
 	return must(time.Parse(time.RFC3339, text+whole[len(text):]))
 }
 

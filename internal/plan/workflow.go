@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/suggest"
@@ -201,12 +200,20 @@ func (p *Planner) Summary(dagID string) (Summary, error) {
 }
 
 func (p *Planner) summarize(w *workflow) Summary {
-	s := Summary{Status: w.Status, Definition: w.def, Timetable: w.timetable.String(), Next: p.freshUpcoming(w)}
-	if w.def.Assets != nil {
-		s.Timetable = strings.TrimPrefix(s.Timetable+" or assets", string(dag.Unscheduled)+" or ")
-	}
+	s := Summary{Status: w.Status, Definition: w.def, Timetable: DescribeSchedule(w.def.DAG, w.timetable), Next: p.freshUpcoming(w)}
 	for _, r := range w.sortedRuns() {
 		s.Runs = append(s.Runs, r.Run)
 	}
 	return s
+}
+
+// DescribeSchedule says in a few words what starts a DAG's runs.
+func DescribeSchedule(d *dag.DAG, table *timetable.Timetable) string {
+	switch {
+	case d.Assets == nil:
+		return table.String()
+	case d.Schedule.Kind == dag.Unscheduled:
+		return "assets"
+	}
+	return table.String() + " or assets"
 }

@@ -26,7 +26,8 @@ type world struct {
 	instances   map[dag.InstanceKey]dag.Instance
 	attempts    map[dag.Token]dag.Attempt
 	// offers are the attempts that the worker holds, oldest first.
-	offers []plan.Start
+	offers  []plan.Start
+	listens []plan.Listen
 }
 
 func newWorld(parallelism int) *world {
@@ -78,7 +79,7 @@ func (w *world) restore() {
 // crash loses the planner and every process, then recovers.
 func (w *world) crash() {
 	w.restore()
-	w.offers = nil
+	w.offers, w.listens = nil, nil
 	for _, token := range slices.Sorted(maps.Keys(w.attempts)) {
 		if a := w.attempts[token]; !a.StartedAt.IsZero() && a.EndedAt.IsZero() {
 			w.Exit(token, dag.Exit{Cause: "the server died"})
@@ -101,9 +102,9 @@ func (w *world) define(d *dag.DAG, digest string) error {
 	return w.Define(def)
 }
 
-func (w *world) setPool(name string, slots int) {
-	w.pools[name] = dag.Pool{Name: name, Slots: slots}
-	w.SetPool(w.pools[name])
+func (w *world) setPool(pool dag.Pool) {
+	w.pools[pool.Name] = pool
+	w.SetPool(pool)
 }
 
 func (w *world) trigger(t plan.Trigger) error {
@@ -145,6 +146,7 @@ func (w *world) settle() (plans []plan.Plan) {
 			w.attempts[a.Token] = a
 		}
 		w.offers = append(w.offers, p.Starts...)
+		w.listens = slices.DeleteFunc(append(w.listens, p.Listens...), func(l plan.Listen) bool { return slices.Contains(p.Stops, l.Token) })
 		for _, q := range p.PastQuestions {
 			w.AnswerPast(q, w.past(q))
 		}

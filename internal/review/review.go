@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/timetable"
 )
 
@@ -17,17 +18,19 @@ type Report struct {
 	// NextRuns are the first runs of the DAG, were it new at the given time.
 	NextRuns []timetable.Run
 	Warnings []*dag.Problem
+	// Error is the failure of a custom timetable.
+	Error *dag.Problem
 }
 
-// DAG reviews a DAG that has passed the loader.
-func DAG(d *dag.DAG, pools []dag.Pool, now time.Time) Report {
+// DAG reviews a DAG that has passed the loader. ask puts a question to a custom timetable.
+func DAG(d *dag.DAG, pools []dag.Pool, now time.Time, ask func(plan.Consultation) plan.Advice) Report {
 	report := Report{NextRuns: []timetable.Run{}}
 	table, err := timetable.New(d.Schedule)
 	if err != nil {
 		report.Warnings = append(report.Warnings, dag.Problemf(d.Source, "%v", err))
 		return report
 	}
-	report.Schedule = table.String()
+	report.Schedule = plan.DescribeSchedule(d, table)
 	bounds := timetable.Bounds{Earliest: d.Earliest(), Latest: d.Latest(), Catchup: d.Catchup}
 	for last := (dag.Interval{}); len(report.NextRuns) < runsShown; {
 		run, ok := table.Next(last, bounds, now)
@@ -36,7 +39,16 @@ func DAG(d *dag.DAG, pools []dag.Pool, now time.Time) Report {
 		}
 		report.NextRuns, last = append(report.NextRuns, run), run.Interval
 	}
-	if len(report.NextRuns) == 0 && d.Schedule.Kind != dag.Unscheduled {
+	if d.Schedule.Kind == dag.Custom {
+		advice := ask(plan.Consultation{
+			DagID: d.ID, Earliest: bounds.Earliest, Latest: bounds.Latest, Catchup: d.Catchup, Count: runsShown, Now: now,
+		})
+		for _, run := range advice.Runs {
+			report.NextRuns = append(report.NextRuns, run.Run)
+		}
+		report.Error = advice.Error
+	}
+	if len(report.NextRuns) == 0 && d.Schedule.Kind != dag.Unscheduled && report.Error == nil {
 		report.Warnings = append(report.Warnings, dag.Problemf(d.Source,
 			"DAG %q has a schedule that gives no run; check it, and the DAG's start_date and end_date", d.ID))
 	}

@@ -97,6 +97,11 @@ func (s *Scratch) Load(ctx context.Context, roots ...string) ([]*loader.File, er
 	return s.loadAll(ctx, s.scheduler.Sync, roots...)
 }
 
+// Ask puts a question to a custom timetable.
+func (s *Scratch) Ask(ctx context.Context, q plan.Consultation) plan.Advice {
+	return s.worker.Ask(ctx, q)
+}
+
 // Client runs commands on the throwaway state.
 func (s *Scratch) Client() control.Client { return s.control.Call }
 
@@ -140,8 +145,8 @@ func (s *Scratch) Run(ctx context.Context) (outcomes []Outcome, uncreated map[st
 	uncreated = map[string]plan.Reason{}
 	err = s.scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
 		for _, summary := range p.Summaries() {
-			if summary.Next != nil {
-				uncreated[summary.DagID] = p.WhyDAG(summary.DagID)
+			if reason := p.WhyDAG(summary.DagID); summary.Next != nil || reason.Kind == plan.TimetableFailed {
+				uncreated[summary.DagID] = reason
 			}
 			runs, err := tx.Runs(ctx, store.RunFilter{DagIDs: []string{summary.DagID}})
 			if err != nil {
