@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from enum import Enum
@@ -31,10 +32,9 @@ def portable(context: Mapping[str, Any]) -> dict[str, Any]:
         values[side] = [SimpleNamespace(**leaf.serialize()) for leaf in leaves_among(context.get(side))]
     for name in ("triggering_asset_events", "triggering_dataset_events"):
         if name in context:
-            values[name] = {
-                getattr(key, "name", key): [_attributes(event, extra=event.extra) for event in events]
-                for key, events in context[name].items()
-            }
+            values[name] = defaultdict(list)
+            for key, events in context[name].items():
+                values[name][getattr(key, "name", key)] += [_attributes(event, extra=event.extra) for event in events]
     return values
 
 
