@@ -2,7 +2,7 @@
 # Makes an environment with providers and no Airflow in the folder $1, for the integration tests.
 set -eu
 folder=$1
-libraries='jinja2 pendulum packaging aiosmtplib methodtools more-itertools sqlparse'
+libraries='jinja2 pendulum packaging aiosmtplib deprecated methodtools more-itertools sqlparse'
 set -- apache-airflow-providers-common-compat==1.14.1 apache-airflow-providers-common-sql==1.33.0 \
 	apache-airflow-providers-smtp==2.4.3
 

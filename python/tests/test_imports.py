@@ -68,7 +68,7 @@ def test_a_session_fails_only_when_used():
 @pytest.mark.parametrize(
     ("body", "feature"),
     [
-        ("from airflow.secrets import *\nclass Mine(BaseSecretsBackend): ...\nMine()", "secrets backends"),
+        ("from airflow.lineage.hook import *\nclass Mine(HookLineageReader): ...\nMine()", "collecting lineage"),
         ("import airflow.executors", "this part of Airflow"),
     ],
 )

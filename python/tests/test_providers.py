@@ -66,10 +66,7 @@ def test_what_providers_import_is_there():
     missing = [(module.__name__, name) for module in modules for name in modules[module] if not hasattr(module, name)]
     assert missing == []
     unbuilt = {name for names in _aliases.NOT_YET.values() for name in names.split()}
-    assert unbuilt & {name for names in modules.values() for name in names} == {
-        "BaseSecretsBackend",
-        "HookLineageReader",
-    }
+    assert unbuilt & {name for names in modules.values() for name in names} == {"HookLineageReader"}
 
 
 def test_a_connection_gives_the_hook_of_its_type(installed):

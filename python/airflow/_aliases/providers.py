@@ -9,7 +9,6 @@ HOMES = {
 }
 
 NOT_YET = {
-    "secrets backends": "BaseSecretsBackend",
     "collecting lineage": "HookLineageReader",
 }
 
@@ -20,7 +19,6 @@ PATHS = {
         HookLineageReader NoOpCollector get_hook_lineage_collector""",
     "stats": "Stats",
     "compat": "",
-    "secrets secrets.base_secrets": "BaseSecretsBackend",
     "sdk.definitions._internal.types": "SET_DURING_EXECUTION",
     "models.xcom utils.xcom": "MAX_XCOM_SIZE",
     "utils.context": "AirflowContextDeprecationWarning",

@@ -1,4 +1,4 @@
-"""Connections, from `AIRFLOW_CONN_*` or the home, and the base of the hooks that use them."""
+"""Connections, from a secrets backend, `AIRFLOW_CONN_*` or the home, and the base of the hooks that use them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import json
 import os
 from typing import Any
 
+from airflow._execution import secrets_backend
 from airflow._execution.log import LoggingMixin
 from airflow._runtime import channel
 from airflow.exceptions import AirflowException, AirflowNotFoundException
@@ -59,6 +60,9 @@ class Connection(LoggingMixin):
 
     @classmethod
     def get(cls, conn_id: str) -> Connection:
+        kept: Connection | None = secrets_backend.ask(lambda backend: backend.get_connection(conn_id=conn_id))
+        if kept:
+            return kept
         if text := os.environ.get(f"AIRFLOW_CONN_{str(conn_id).upper()}"):
             return cls.from_uri(text, conn_id)
         if fields := channel.call("connection.get", conn_id=conn_id):

@@ -1,12 +1,14 @@
-"""Variables: `AIRFLOW_VAR_*` first, then the home's own."""
+"""Variables: a secrets backend's first, then `AIRFLOW_VAR_*`, then the home's own."""
 
 from __future__ import annotations
 
 import json
+import logging
 import os
 from typing import Any
 
 from airflow._authoring.unset import NOTSET
+from airflow._execution import secrets_backend
 from airflow._runtime import channel
 from airflow.exceptions import VariableNotFound
 
@@ -18,11 +20,18 @@ class Variable:
     @classmethod
     def get(cls, key: str, default_var: Any = NOTSET, deserialize_json: bool = False, *, default: Any = NOTSET) -> Any:
         """Airflow 2 calls the fallback `default_var`, and Airflow 3 `default`."""
-        text = os.environ.get(f"AIRFLOW_VAR_{key.upper()}")
+        text = secrets_backend.ask(lambda backend: backend.get_variable(key=key))
+        if text is None:
+            text = os.environ.get(f"AIRFLOW_VAR_{key.upper()}")
         if text is None:
             text = channel.call("variable.get", key=key)
         if text is not None:
-            return json.loads(text) if deserialize_json else text
+            try:
+                return json.loads(text) if deserialize_json else text
+            except ValueError:
+                if default is NOTSET:  # only Airflow 3 falls back
+                    raise
+                logging.getLogger(__name__).warning("Variable %r is not JSON, so its default is used", key)
         fallback = default if default_var is NOTSET else default_var
         if fallback is NOTSET:
             raise VariableNotFound(f"there is no Variable {key!r}. Add it with: baram variables set {key} VALUE")

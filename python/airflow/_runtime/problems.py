@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import re
 import traceback
@@ -15,7 +16,7 @@ from airflow._finder import MODULES, MOVED
 
 _LONGEST_MESSAGE = 1000
 _LONGEST_TRACEBACK = 100_000
-_MACHINERY = ("<frozen importlib", "<frozen zipimport", os.path.dirname(jinja2.__file__) + os.sep)
+_MACHINERY = ("<frozen importlib", "<frozen zipimport", importlib.__file__, os.path.dirname(jinja2.__file__) + os.sep)
 
 # Much-used classes that providers have dropped, by a pattern for the failed import, and what took their place.
 _SUCCESSORS = {

@@ -21,7 +21,7 @@ with DAG("orders", params={"amount": 40}):
 
     @task
     def note(rows):
-        send_email("ops@example.com", f"{len(rows)} row", "")
+        send_email("ops@example.com", f"{len(rows)} row", "Done")
 
     branch = BranchSQLOperator(
         task_id="branch",
@@ -34,7 +34,7 @@ with DAG("orders", params={"amount": 40}):
         task_id="report",
         to="sales@example.com",
         subject="{{ ti.xcom_pull('total')[0] | join(': ') }}",
-        html_content="",
+        html_content="Done",
     )
     audit = SQLValueCheckOperator(
         task_id="audit",
