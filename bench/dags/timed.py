@@ -2,6 +2,7 @@
 
 import os
 import time
+from datetime import timedelta
 
 from airflow import DAG
 from airflow.models.baseoperator import chain
@@ -39,6 +40,24 @@ def bash_lines():
     with DAG("bash_lines", schedule=None) as dag:
         for line in range(20):
             chain(*bash_tasks(f"line{line}_", 10))
+    return dag
+
+
+def mapped():
+    with DAG("mapped", schedule=None) as dag:
+        numbers = PythonOperator(task_id="numbers", python_callable=lambda params: [[n] for n in range(params["size"])])
+        PythonOperator.partial(task_id="each", python_callable=lambda n: note_the_time() or n).expand(
+            op_args=numbers.output
+        )
+    return dag
+
+
+def deferred():
+    from airflow.sensors.time_delta import TimeDeltaSensor
+
+    with DAG("deferred", schedule=None) as dag:
+        days = PythonOperator(task_id="days", python_callable=lambda params: [timedelta(days=1)] * params["size"])
+        TimeDeltaSensor.partial(task_id="nap", deferrable=True).expand(delta=days.output)
     return dag
 
 

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,15 +26,67 @@ func BenchmarkPythonFanOut(b *testing.B) {
 	report(b, "tasks/s", timeRuns(b, "python_fan", 200), func(perTask float64) float64 { return 1 / perTask })
 }
 
-// timeRuns returns, for each round, the seconds from one task's mark to the next.
-func timeRuns(b *testing.B, dagID string, tasks int) (rounds []float64) {
+// BenchmarkLargeMapping should cost the same for a task at either size.
+func BenchmarkLargeMapping(b *testing.B) {
+	for _, size := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint("instances=", size), func(b *testing.B) {
+			report(b, "ms/task", timeRuns(b, "mapped", size), func(perTask float64) float64 { return perTask * 1000 })
+		})
+	}
+}
+
+// BenchmarkLargeDeferral is the memory that 10,000 tasks deferred on timers add to the server and all its processes.
+// With 32 slots they could not all get there if waiting held one.
+func BenchmarkLargeDeferral(b *testing.B) {
+	s := serveTimed(b, "deferred")
+	var rounds []float64
+	for b.Loop() {
+		before := proportionalMemory(s.server.Process.Pid)
+		s.ok("dags", "trigger", "deferred", "--conf", `{"size": 10000}`)
+		want := fmt.Sprint(10_000 * (len(rounds) + 1))
+		for s.query(`SELECT count(*) FROM task_instance WHERE state = 'deferred'`) != want {
+			time.Sleep(time.Second)
+		}
+		time.Sleep(2 * time.Second) // for the last shared load to expire
+		rounds = append(rounds, proportionalMemory(s.server.Process.Pid)-before)
+	}
+	report(b, "MB-added", rounds, func(kilobytes float64) float64 { return kilobytes / 1024 })
+}
+
+// proportionalMemory is the PSS of a process and its descendants, in kilobytes. It needs Linux.
+func proportionalMemory(pid int) (total float64) {
+	rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+	_, pss, _ := strings.Cut(string(rollup), "\nPss:")
+	_, _ = fmt.Sscan(pss, &total)
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			pid, _ := strconv.Atoi(child)
+			total += proportionalMemory(pid)
+		}
+	}
+	return total
+}
+
+func serveTimed(b *testing.B, dagID string) *site {
 	s := newSite(b, "BENCH_DAG="+dagID)
 	s.put("dags/timed.py", string(read(b, "../../bench/dags/timed.py")))
 	s.serve(dagID)
+	return s
+}
+
+var runEnded = regexp.MustCompile(`run (succeeded|failed)`)
+
+// timeRuns returns, for each round, the seconds from one task's mark to the next.
+func timeRuns(b *testing.B, dagID string, tasks int) (rounds []float64) {
+	s := serveTimed(b, dagID)
 	for b.Loop() {
 		_ = os.Remove(s.path("marks"))
-		s.ok("dags", "trigger", dagID)
-		s.await("the run", func() bool { return strings.Count(s.said(), "run succeeded") > len(rounds) })
+		s.ok("dags", "trigger", dagID, "--conf", fmt.Sprintf(`{"size": %d}`, tasks))
+		for len(runEnded.FindAllString(s.said(), -1)) == len(rounds) {
+			time.Sleep(50 * time.Millisecond)
+		}
 		var marks []float64
 		for mark := range strings.FieldsSeq(s.marks()) {
 			at, _ := strconv.ParseFloat(mark, 64)

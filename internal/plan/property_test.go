@@ -261,14 +261,16 @@ func (h *history) finishEverything() {
 }
 
 // BenchmarkTask is the planner's cost for one task, from ready to exit, in
-// DAGs of growing size. It should not grow with them.
+// DAGs of growing size, half of it mapped. It should not grow with them.
 func BenchmarkTask(b *testing.B) {
 	for _, size := range []int{100, 10_000} {
 		b.Run(fmt.Sprint("tasks=", size), func(b *testing.B) {
 			w, d := newWorld(32), plainDAG("wide")
-			for i := range size {
+			for i := range size / 2 {
 				d.Tasks = append(d.Tasks, plainTask(fmt.Sprint("t", i)))
 			}
+			d.Tasks = append(d.Tasks, plainTask("mapped"))
+			d.Tasks[size/2].Expand = &dag.Size{Count: new(size / 2)}
 			if err := w.define(d, ""); err != nil {
 				b.Fatal(err)
 			}
