@@ -148,6 +148,7 @@ class Crashes(Patient):
     async def run(self):
         mark("listening", self.name)
         await self.appears("crash")
+        os.write(2, b"last words")
         os._exit(7)
         yield
 
@@ -177,7 +178,7 @@ with DAG("d", schedule=None):
 	s.awaitRun("d", "failed")
 	s.wantTasks("blocks success 1\ncrashes failed 1\nfirst success 1\nsecond success 1")
 	s.wantLogged("blocks", `until("unblock")`, "it blocked the event loop")
-	s.wantLogged("crashes", "3 times; the last one exited with status 7")
+	s.wantLogged("crashes", "last words", "3 times; the last one exited with status 7")
 }
 
 func TestLaterTriggersRunEditedCode(t *testing.T) {

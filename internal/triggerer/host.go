@@ -5,7 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -112,7 +113,7 @@ func (h *host) run(ctx context.Context) interp.Ending {
 	}
 	defer process.Close()
 	defer context.AfterFunc(ctx, process.Kill)()
-	process.SetOutput(strayOutput{h.Log})
+	process.SetOutput(h)
 	handle := func(op string, args json.RawMessage) (any, error) {
 		if op, ours := strings.CutPrefix(op, "trigger."); ours {
 			return h.answer(process, op, args)
@@ -178,12 +179,16 @@ func (h *host) expectWithin(patience time.Duration) {
 	}
 }
 
-// strayOutput takes what belongs to no one trigger, such as a subprocess's output or the stack of a crash.
-type strayOutput struct{ log *slog.Logger }
-
-func (s strayOutput) Write(output []byte) (int, error) {
-	if text := strings.TrimSpace(string(output)); text != "" {
-		s.log.Info("a process that runs triggers printed", "output", text)
+// Write takes output that Python could not put down to a trigger, such as a
+// subprocess's or the stack of a crash. With only one trigger there is no doubt.
+func (h *host) Write(output []byte) (int, error) {
+	h.mu.Lock()
+	triggers := slices.Collect(maps.Values(h.triggers))
+	h.mu.Unlock()
+	if len(triggers) == 1 {
+		h.write(triggers[0], func(log *tasklog.Log) { _, _ = log.Write(output) })
+	} else if text := strings.TrimSpace(string(output)); text != "" {
+		h.Log.Info("a process that runs triggers printed", "output", text)
 	}
 	return len(output), nil
 }
