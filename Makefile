@@ -38,7 +38,8 @@ lint: $(PYTHON_ENV)/ready $(GOLANGCI)
 	GOOS=darwin go vet ./internal/session ./internal/discover ./internal/interp
 
 bench: $(PYTHON_ENV)/ready
-	env -u PYTHONDONTWRITEBYTECODE go test -run '^$$' -bench . -benchtime 5x ./cmd/baram
+	env -u PYTHONDONTWRITEBYTECODE go test -run '^$$' -bench . -skip Large -benchtime 5x ./cmd/baram
+	env -u PYTHONDONTWRITEBYTECODE go test -run '^$$' -bench Large -benchtime 1x ./cmd/baram
 	go test -run '^$$' -bench . ./internal/plan
 
 clean:
