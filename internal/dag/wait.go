@@ -25,7 +25,7 @@ type Wait struct {
 // Trigger is a user's or a provider's trigger, which only Python can run.
 type Trigger struct {
 	Classpath string          `json:"classpath"`
-	Kwargs    json.RawMessage `json:"kwargs"`
+	Kwargs    json.RawMessage `json:"kwargs"` // encrypted in the records
 }
 
 // Watch waits for runs or tasks of another DAG.

@@ -238,11 +238,12 @@ func (h *history) finishEverything() {
 		_ = h.SetPaused(id, false)
 	}
 	for h.settle(); !h.Idle() || !h.WakeAt().IsZero(); h.settle() {
-		if len(h.offers) > 0 {
+		switch {
+		case len(h.offers) > 0:
 			h.workOn(h.offers[0], dag.Success)
-		} else if len(h.listens) > 0 {
+		case len(h.listens) > 0:
 			h.fire()
-		} else {
+		default:
 			h.advance(h.WakeAt())
 		}
 	}

@@ -71,7 +71,9 @@ func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, option
 		KillGrace: cfg.KillGrace, CallbackTimeout: cfg.CallbackTimeout,
 	})
 	e.triggerer = triggerer.New(triggerer.Options{Scheduler: e.tasks, Python: e.python, Logs: options.logs, Log: options.log})
-	e.stopLoop = background(func(ctx context.Context) { e.scheduler.Run(ctx, effects{e.worker, e.triggerer, options.start}) })
+	e.stopLoop = background(func(ctx context.Context) {
+		e.scheduler.Run(ctx, effects{e.worker, e.triggerer, e.tasks, options.start})
+	})
 	return e, nil
 }
 
@@ -79,6 +81,7 @@ func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, option
 type effects struct {
 	*worker.Worker
 	triggerer *triggerer.Triggerer
+	tasks     *taskapi.Service
 	start     func(plan.Start)
 }
 
@@ -90,7 +93,11 @@ func (e effects) Start(start plan.Start) {
 	}
 }
 
-func (e effects) Listen(listen plan.Listen) { e.triggerer.Start(listen) }
+func (e effects) Listen(listen plan.Listen) {
+	if listen, ok := e.tasks.Unseal(listen); ok {
+		e.triggerer.Start(listen)
+	}
+}
 
 func (e effects) Stop(token dag.Token) {
 	e.Worker.Stop(token)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/baram-project/baram/internal/config"
@@ -39,8 +40,8 @@ func Python(ctx context.Context, cfg *config.Config, args []string, run func(*ex
 	host.Tasks, host.Settings = s.tasks, options.Settings
 	go host.Serve(context.WithoutCancel(ctx), listener)
 
-	path := append(append([]string{root}, filepath.SplitList(os.Getenv("PYTHONPATH"))...), cfg.PythonPaths()...)
+	path := slices.Concat([]string{root}, filepath.SplitList(os.Getenv("PYTHONPATH")), cfg.PythonPaths())
 	cmd := exec.Command(cfg.Python, args...)
-	cmd.Env = append(options.Env, "PYTHONPATH="+strings.Join(path, ":"), "BARAM_CHANNEL="+home(sockets).path(socketName))
+	cmd.Env = slices.Concat(options.Env, []string{"PYTHONPATH=" + strings.Join(path, ":"), "BARAM_CHANNEL=" + home(sockets).path(socketName)})
 	return run(cmd)
 }

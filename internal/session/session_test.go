@@ -15,7 +15,7 @@ import (
 func start(t *testing.T, env ...string) (*exec.Cmd, dag.Session) {
 	t.Helper()
 	leader := exec.Command("bash", "-c", "set -m; (echo ready; read -r <&3) & wait")
-	leader.Env, leader.SysProcAttr = append(env, "PATH=/usr/bin:/bin"), &syscall.SysProcAttr{Setsid: true}
+	leader.Env, leader.SysProcAttr = env, &syscall.SysProcAttr{Setsid: true}
 	never, held, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
@@ -33,7 +33,7 @@ func start(t *testing.T, env ...string) (*exec.Cmd, dag.Session) {
 }
 
 func TestKillEndsEveryGroupOfTheSession(t *testing.T) {
-	leader, s := start(t)
+	leader, s := start(t, "ANY=1")
 	earlier, otherBoot := s, s
 	earlier.Born--
 	otherBoot.Boot = "before a reboot"

@@ -66,12 +66,7 @@ func (v Vault[T]) open(ctx context.Context, r Reader, query string, args ...any)
 
 // Set creates or replaces all of the records, or on an error none.
 func (v Vault[T]) Set(tx *Tx, records ...T) error {
-	// A new key beside records of a lost one would leave no key that reads them all.
-	others, err := list(tx.ctx, tx.statements, oneColumn[string], `SELECT name FROM secret LIMIT 1`)
-	if err != nil {
-		return err
-	}
-	cipher, err := tx.options.Cipher(len(others) == 0)
+	cipher, err := tx.sealer(tx.ctx)
 	if err != nil {
 		return err
 	}
@@ -95,4 +90,39 @@ func (v Vault[T]) Set(tx *Tx, records ...T) error {
 // Delete reports whether the record existed.
 func (v Vault[T]) Delete(tx *Tx, name string) bool {
 	return tx.exec(`DELETE FROM secret WHERE kind = ? AND name = ?`, v.Kind, name) > 0
+}
+
+func (r Reader) sealer(ctx context.Context) (*secret.Cipher, error) {
+	// A new key beside records of a lost one would leave no key that reads them all.
+	others, err := list(ctx, r.statements, oneColumn[string], `SELECT name FROM secret LIMIT 1`)
+	if err != nil {
+		return nil, err
+	}
+	return r.options.Cipher(len(others) == 0)
+}
+
+// Seal encrypts JSON that may hold a secret, into a JSON string.
+func (r Reader) Seal(ctx context.Context, plain json.RawMessage) (json.RawMessage, error) {
+	cipher, err := r.sealer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	token, err := cipher.Encrypt(plain)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(token)
+}
+
+// Unseal undoes [Reader.Seal].
+func (r Reader) Unseal(sealed json.RawMessage) (json.RawMessage, error) {
+	var token string
+	if err := json.Unmarshal(sealed, &token); err != nil {
+		return nil, err
+	}
+	cipher, err := r.options.Cipher(false)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.Decrypt(token)
 }

@@ -116,6 +116,14 @@ func (s *Service) readSubject(ctx context.Context, key dag.InstanceKey, a *Assig
 
 // Finish commits a try's result, and returns the state that the planner chose.
 func (s *Service) Finish(ctx context.Context, token dag.Token, report Report) (state dag.TaskState, err error) {
+	if wait := report.Wait; wait != nil && wait.Trigger != nil {
+		// Providers put passwords and tokens among a trigger's arguments.
+		sealed, trigger := *wait, *wait.Trigger
+		sealed.Trigger, report.Wait = &trigger, &sealed
+		if trigger.Kwargs, err = s.Store.Seal(ctx, trigger.Kwargs); err != nil {
+			report.State, report.Error.Message = dag.Failed, "could not store the trigger: "+err.Error()
+		}
+	}
 	err = s.Scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
 		owner, err := p.Holder(token)
 		if err != nil {
@@ -141,6 +149,16 @@ func (s *Service) Exit(ctx context.Context, token dag.Token, exit dag.Exit) erro
 		p.Exit(token, exit)
 		return nil
 	})
+}
+
+// Unseal returns a trigger as its task gave it. If that cannot be done, the deferral fails.
+func (s *Service) Unseal(listen plan.Listen) (_ plan.Listen, ok bool) {
+	var err error
+	if listen.Trigger.Kwargs, err = s.Store.Unseal(listen.Trigger.Kwargs); err != nil {
+		// If this is not recorded, the trigger is asked for again.
+		go func() { _ = s.Wake(context.Background(), listen.Token, dag.Wakeup{Error: err.Error()}) }()
+	}
+	return listen, err == nil
 }
 
 // Wake ends a deferral with its trigger's event or failure.
