@@ -219,3 +219,20 @@ with DAG("d", schedule=None):
 		t.Errorf("the edit should leave the waiting trigger alone, which started %d times", starts)
 	}
 }
+
+func TestEventOutlastsADatabaseOutage(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.putDAG("dags/d.py", waiters+`
+with DAG("d", schedule=None):
+    Wait(task_id="wait")
+`)
+	s.serve("d")
+	s.ok("dags", "trigger", "d")
+	s.awaitMark("listening")
+	s.exec(`CREATE TRIGGER full BEFORE INSERT ON task_instance BEGIN SELECT raise(FAIL, 'disk is full'); END`)
+	s.put("go", "")
+	s.awaitSaid("disk is full")
+	s.exec(`DROP TRIGGER full`)
+	s.awaitRun("d", "success")
+}

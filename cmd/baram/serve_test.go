@@ -257,3 +257,23 @@ func TestLongHomePath(t *testing.T) {
 	s.ok("dags", "trigger", "d")
 	s.awaitRun("d", "success")
 }
+
+func TestPlannedStopTriggersNoSecondRun(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "BARAM_SHUTDOWN_GRACE=50ms")
+	s.putDAG("dags/d.py", twoSteps+`
+from airflow.operators.trigger_dagrun import TriggerDagRunOperator
+with DAG("parent", schedule=None):
+    TriggerDagRunOperator(task_id="trigger", trigger_dag_id="d", wait_for_completion=True, poke_interval=0.05)
+`)
+	s.serve("parent")
+	s.ok("dags", "trigger", "parent")
+	s.awaitMark("first")
+	s.stop(syscall.SIGTERM)
+	s.put("go", "")
+	s.serve()
+	s.awaitRun("parent", "success")
+	if runs := s.runs("d"); len(runs) != 1 {
+		t.Errorf("runs: %v", runs)
+	}
+}

@@ -46,6 +46,11 @@ func (a *app) listDAGs() *cobra.Command {
 			if failing, _ := call(s, control.ListImportErrors, control.Nothing{}); len(failing) > 0 {
 				note("%s did not load. See: baram dags list-import-errors", count(len(failing), "file"))
 			}
+			for _, d := range dags {
+				if d.TimetableError != "" {
+					note("%s gets no runs, since its timetable fails: %s", d.ID, d.TimetableError)
+				}
+			}
 			if len(columns) == 0 {
 				return list(a, dags, "dag_id", "fileloc", "owners", "is_paused", "schedule", "next_dagrun_create_after")
 			}

@@ -107,10 +107,10 @@ func runDate(o server.Outcome) time.Time { return cmp.Or(o.LogicalDate, o.RunAft
 
 func (r report) printRun(o server.Outcome) {
 	verdict := string(o.State)
-	if o.State.Finished() {
+	if o.State.Finished() && !o.StartedAt.IsZero() {
 		verdict += " in " + brief(o.EndedAt.Sub(o.StartedAt))
 	}
-	if o.Ending == dag.EndedTimedOut || o.Ending == dag.EndedDeadlocked {
+	if o.State == dag.RunFailed && o.Ending != dag.EndedTaskFailure {
 		verdict += " (" + string(o.Ending) + ")"
 	}
 	r.printf("%s, run of %s: %s\n", o.DagID, runDate(o).Format(time.RFC3339), verdict)

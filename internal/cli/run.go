@@ -35,6 +35,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Run a DAG file now, on throwaway state: one manual run, or the scheduled runs of a range of dates.
 
 Tasks really run. They read the home's Variables, connections and pools, and nothing there changes.
+Only this file's DAGs exist for them, so another file's cannot be triggered or waited for.
 It ends when nothing more can happen. The exit status is 1 unless every run succeeded.`,
 		Example: `  baram run dags/sales.py
   baram run dags/sales.py --date 2024-05-01 --conf '{"region": "eu"}' --verbose

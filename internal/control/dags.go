@@ -35,6 +35,8 @@ type DAG struct {
 	// NextDate and NextAt are the next scheduled run's logical date, and when it is due.
 	NextDate *time.Time `json:"next_dagrun"`
 	NextAt   *time.Time `json:"next_dagrun_create_after"`
+	// TimetableError is why a custom timetable gives no next run.
+	TimetableError string `json:"timetable_error,omitzero"`
 }
 
 func (s *Service) listDAGs(ctx context.Context, _ Nothing) ([]DAG, error) {
@@ -57,6 +59,9 @@ func (s *Service) listDAGs(ctx context.Context, _ Nothing) ([]DAG, error) {
 		}
 		if next := summary.Next; next != nil {
 			d.NextDate, d.NextAt = &next.LogicalDate, &next.RunAfter
+		}
+		if summary.Waiting.Kind == plan.TimetableFailed {
+			d.TimetableError = summary.Waiting.Detail
 		}
 		dags = append(dags, d)
 	}

@@ -59,35 +59,39 @@ type RunsOf struct {
 }
 
 func (s *Service) listRuns(ctx context.Context, request RunsOf) ([]Run, error) {
-	waiting := map[string]string{}
-	err := s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
-		summary, err := p.Summary(request.DagID)
-		for _, r := range summary.Runs {
-			switch taskID, reason := p.WhyRun(r.RunKey); {
-			case !s.Serving:
-				waiting[r.RunID] = "no server is running"
-			case taskID != "":
-				waiting[r.RunID] = taskID + ": " + reason.String()
-			default:
-				waiting[r.RunID] = reason.String()
-			}
-		}
-		return err
-	})
-	// The records can be read even while none can be written.
-	if err != nil && !errors.Is(err, scheduler.ErrUnavailable) {
-		return nil, s.explainUnknown(ctx, err)
-	}
 	request.DagIDs = []string{request.DagID}
 	stored, err := s.Store.Runs(ctx, request.RunFilter)
+	if err != nil {
+		return nil, err
+	}
 	runs := make([]Run, len(stored))
 	for i, r := range stored {
-		if r.State.Finished() {
-			delete(waiting, r.RunID) // it ended between the two looks
-		}
-		runs[i] = showRun(r, waiting[r.RunID])
+		runs[i] = showRun(r, "")
 	}
-	return runs, err
+	err = s.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
+		for i, r := range stored {
+			if !r.State.Finished() {
+				runs[i].Waiting = s.whyRun(p, r.RunKey)
+			}
+		}
+		_, err := p.Summary(request.DagID)
+		return err
+	})
+	if errors.Is(err, scheduler.ErrUnavailable) {
+		err = nil // it only looked
+	}
+	return runs, s.explainUnknown(ctx, err)
+}
+
+func (s *Service) whyRun(p *plan.Planner, key dag.RunKey) string {
+	taskID, reason := p.WhyRun(key)
+	switch {
+	case !s.Serving:
+		return "no server is running"
+	case taskID != "":
+		return taskID + ": " + reason.String()
+	}
+	return reason.String()
 }
 
 // Triggered is a run that has been durably queued.

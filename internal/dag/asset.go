@@ -43,13 +43,11 @@ type Condition struct {
 }
 
 // Assets yields every asset in the condition.
-func (c Condition) Assets(yield func(Asset) bool) {
-	for pending := []Condition{c}; len(pending) > 0; {
-		c, pending = pending[0], slices.Concat(pending[1:], pending[0].All, pending[0].Any)
-		if c.Asset != (Asset{}) && !yield(c.Asset) {
-			return
-		}
-	}
+func (c Condition) Assets(yield func(Asset) bool) { c.walk(yield) }
+
+func (c Condition) walk(yield func(Asset) bool) bool {
+	stops := func(part Condition) bool { return !part.walk(yield) }
+	return (c.Asset == Asset{} || yield(c.Asset)) && !slices.ContainsFunc(c.All, stops) && !slices.ContainsFunc(c.Any, stops)
 }
 
 // Holds reports whether updates of these assets meet the condition.

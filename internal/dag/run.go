@@ -21,6 +21,8 @@ type Run struct {
 	Interval
 	RunAfter time.Time       `json:"run_after"`
 	Conf     json.RawMessage `json:"conf,omitzero"`
+	// Origin names the try that triggered the run, so that it does not do so again if it starts over.
+	Origin string `json:"-"`
 	// Cause is set for a run that assets started.
 	Cause Updates `json:"-"`
 	// Version is the definition that the run last followed.
@@ -65,7 +67,10 @@ const (
 	EndedWell        Ending = "success"
 	EndedTaskFailure Ending = "task_failure"
 	EndedTimedOut    Ending = "timed_out"
-	EndedDeadlocked  Ending = "all_tasks_deadlocked"
+	// EndedWithoutInterval is a manual run for which a custom timetable gave no data interval.
+	EndedWithoutInterval Ending = "timetable_failed"
+	EndedAbandoned       Ending = "abandoned"
+	EndedDeadlocked      Ending = "all_tasks_deadlocked"
 )
 
 // RunID makes the id that Airflow gives a run of that type and time.

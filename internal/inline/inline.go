@@ -164,17 +164,15 @@ func (c *caller) exit(exit dag.Exit) {
 	}
 }
 
-// endTest pauses every DAG, so that a test which broke off leaves nothing for the next to run.
+// endTest leaves nothing of a test that broke off for the next to run.
 func (c *caller) endTest() {
 	if !c.isTesting {
 		return
 	}
-	_ = c.Tasks.Scheduler.Do(c.ctx, func(p *plan.Planner, _ *store.Tx) (err error) {
+	_ = c.Tasks.Scheduler.Do(c.ctx, func(p *plan.Planner, _ *store.Tx) error {
 		p.SetMode(plan.Halted)
-		for _, summary := range p.Summaries() {
-			err = errors.Join(err, p.SetPaused(summary.DagID, true))
-		}
-		return err
+		p.Abandon()
+		return nil
 	})
 	c.exit(dag.Exit{Planned: true})
 	for start, ok := c.nextOffer(true); ok; start, ok = c.nextOffer(true) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
@@ -56,7 +57,7 @@ func (p *Planner) begin(a *attempt) {
 	if in := a.instance; a.Callback == dag.NoState {
 		p.setState(in, dag.Running)
 		if in.Wait == nil {
-			in.Try, in.StartedAt, in.EndedAt, in.Error = a.Try, p.now, time.Time{}, ""
+			in.Try, in.StartedAt, in.EndedAt, in.Error, in.Length = a.Try, p.now, time.Time{}, "", nil
 		}
 	}
 }
@@ -105,21 +106,26 @@ func (p *Planner) Finish(token dag.Token, result dag.Result) (dag.TaskState, err
 	return a.Outcome, nil
 }
 
-// skip skips what has not started of a task. Within a mapped group, that is only the branch's own index.
+// skip skips what has not started of a task. A mapped branch speaks only for
+// its own index and, in Airflow 3, only to its children.
 func (p *Planner) skip(branch *instance, n *node) {
 	if n == nil {
 		return
 	}
-	targets := n.instances
-	if siblings(branch.task, n.task) {
-		targets = func(yield func(*instance) bool) {
-			if in := n.at(branch.MapIndex); in != nil {
-				yield(in)
-			}
+	var targets []*instance
+	if branch.MapIndex == dag.Unmapped {
+		targets = slices.Collect(n.instances)
+	} else {
+		if branch.run.workflow.def.Dialect == dag.Airflow3 && !slices.Contains(branch.task.Children, n.task) {
+			return
 		}
+		if in := n.plain; in != nil && in.State == dag.NoState && in.needsExpanding() && p.expansion(n).waitsFor == "" {
+			p.expand(in)
+		}
+		targets = []*instance{n.at(branch.MapIndex)}
 	}
-	for in := range targets {
-		if !in.State.Finished() && in.State != dag.Running {
+	for _, in := range targets {
+		if in != nil && !in.State.Finished() && in.State != dag.Running {
 			p.overrule(in, dag.Skipped)
 		}
 	}

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
@@ -18,9 +20,12 @@ func (p *Planner) Clear(record dag.Run, instances []dag.Instance) dag.Run {
 	case r.State == dag.RunRunning:
 		p.requeue(r)
 	}
+	r.Origin = record.Origin
 	r.QueuedAt, r.StartedAt, r.EndedAt, r.Ending = p.now, time.Time{}, time.Time{}, ""
 	for in := range r.instances {
-		if in.sized = false; in.State != dag.Removed {
+		if in.sized = false; in.task.Expand == nil && in.MapIndex != dag.Unmapped {
+			p.overrule(in, dag.Removed) // from when the task was mapped
+		} else if in.State != dag.Removed {
 			p.overrule(in, dag.NoState)
 			in.TriesBefore, in.Length, in.Error, in.StartedAt, in.EndedAt = in.Try, nil, "", time.Time{}, time.Time{}
 		}
@@ -38,14 +43,37 @@ func (p *Planner) reopen(w *workflow, record dag.Run, instances []dag.Instance) 
 		p.addInstance(r, in)
 	}
 	p.bind(r)
-	for _, a := range p.attempts {
+	for _, token := range slices.Sorted(maps.Keys(p.attempts)) {
+		a := p.attempts[token]
 		if in := p.find(a.Key); a.Key.RunKey == r.RunKey && in != nil {
 			if a.instance = in; a.Callback == dag.NoState {
 				in.attempt = a
+				p.moveClaims(a)
 			} else {
 				in.callbacks++
 			}
 		}
 	}
 	return r
+}
+
+// moveClaims has an attempt hold its room at the reopened run's own gates.
+func (p *Planner) moveClaims(a *attempt) {
+	for i, now := range p.claims(a.instance)[:len(a.claims)] {
+		if held := &a.claims[i]; held.kind == MaxActiveTasks || held.kind == MaxActivePerRun {
+			held.gate.used--
+			now.gate.used++
+			held.gate = now.gate
+		}
+	}
+}
+
+// Abandon fails every unfinished run and stops all that it is doing, with no callback.
+func (p *Planner) Abandon() {
+	for _, w := range p.sortedWorkflows() {
+		for _, r := range w.sortedRuns() {
+			p.skipStarted(r)
+			p.retire(r, dag.RunFailed, dag.EndedAbandoned)
+		}
+	}
 }

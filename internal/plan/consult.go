@@ -58,7 +58,7 @@ func (p *Planner) consult(w *workflow) time.Time {
 	if c.asked != nil || p.mode == Halted || p.held(w).Kind == NotLoaded {
 		return time.Time{}
 	}
-	if len(w.waiting) > 0 && w.waiting[0].lacksInterval() && (c.failure == "" || !c.retryAt.After(p.now)) {
+	if len(w.waiting) > 0 && w.waiting[0].lacksInterval() {
 		c.asked = &Consultation{DagID: w.DagID, File: w.def.File, RunID: w.waiting[0].RunID, Manual: w.waiting[0].LogicalDate}
 	} else if c.retryAt.After(p.now) {
 		return c.retryAt
@@ -102,10 +102,13 @@ func (p *Planner) Advise(q Consultation, advice Advice) {
 
 	present, _ := p.nextRunQuestion(w)
 	switch r := w.runs[q.RunID]; {
+	case r != nil && (advice.Error != nil || advice.Interval.Start.IsZero()):
+		if p.held(w).Kind != NotLoaded {
+			p.finishRun(r, dag.EndedWithoutInterval) // Airflow would have refused the trigger
+		}
+		return
 	case advice.Error != nil:
 		c.failure = advice.Error.Error()
-	case r != nil && advice.Interval.Start.IsZero():
-		c.failure = "it gave no data interval for a manual run"
 	case r != nil:
 		r.Interval = advice.Interval
 		p.changedRuns.add(r)

@@ -79,12 +79,9 @@ func firstShort(claims []claim) *claim {
 }
 
 func (p *Planner) offer(in *instance, claims []claim) {
-	for _, c := range claims {
-		c.gate.used += c.slots
-	}
 	a := &attempt{
 		Attempt:  dag.Attempt{Token: p.options.NewToken(), Key: in.InstanceKey, Try: in.nextTry()},
-		instance: in, claims: claims,
+		instance: in, claims: take(claims),
 	}
 	p.attempts[a.Token] = a
 	p.tasksAlive++

@@ -94,6 +94,13 @@ func limitOf(optional *int) int {
 	return *optional
 }
 
+func take(claims []claim) []claim {
+	for _, c := range claims {
+		c.gate.used += c.slots
+	}
+	return claims
+}
+
 func (p *Planner) release(claims []claim) {
 	for _, c := range claims {
 		c.gate.used -= c.slots

@@ -15,6 +15,7 @@ type instance struct {
 	callbacks int      // callback attempts that are owed or alive
 
 	timer   entry[timer] // for a retry or a wait
+	heard   bool         // its trigger has been asked for, or its watch noted
 	readyAt time.Time
 	arrival int
 	place   entry[*instance] // in the ready queue or behind a gate
@@ -77,6 +78,9 @@ func (p *Planner) checkInstance(in *instance) {
 		setTimer(p.runTimers, &in.timer, reason.Until, func() { p.instancesToCheck.add(in) })
 	case reason.Kind == PastUnknown:
 		p.askPast(in.run)
+	case reason.Kind == PreviousTry && in.State == dag.NoState:
+		p.setState(in, dag.Scheduled) // so that its run is not taken for stuck
+		in.readyAt = time.Time{}
 	case reason.Kind != "":
 	case state == toExpand:
 		p.expand(in)

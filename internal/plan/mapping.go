@@ -94,8 +94,22 @@ func (p *Planner) expand(in *instance) {
 	p.recheckNode(n)
 }
 
-// Complete reports whether every instance of a mapped task, in an unfinished run, has returned a value.
-func (p *Planner) Complete(key dag.RunKey, taskID string) bool {
+// IndexOfValue returns the map index of the instance that returned a task's nth value, if that task has finished in an unfinished run.
+func (p *Planner) IndexOfValue(key dag.RunKey, taskID string, nth int) (index int, ok bool) {
 	first := p.find(dag.InstanceKey{RunKey: key, TaskID: taskID})
-	return first != nil && first.length == first.states.all
+	if first == nil || first.states.done() < first.states.all {
+		return 0, false
+	}
+	n := first.node
+	if n.returned == nil {
+		for _, in := range n.mapped {
+			if in.State != dag.Removed && in.Length != nil && *in.Length > 0 {
+				n.returned = append(n.returned, in.MapIndex)
+			}
+		}
+	}
+	if nth >= len(n.returned) {
+		return 0, false
+	}
+	return n.returned[nth], true
 }

@@ -17,8 +17,10 @@ type node struct {
 	mapped []*instance // by map index
 	sized  bool        // mapped is known to have the right length
 
-	states tally // of its own instances
-	length int   // the sum of their lengths
+	states   tally // of its own instances
+	length   int   // the sum of their lengths
+	returned []int // the indexes that have a value, once asked for
+	told     signs // what states showed when its dependants were last checked
 	// parents counts the instances of its parents, but for those in its own mapped group.
 	parents tally
 	judged  signs // what parents showed when its instances were last checked
@@ -86,11 +88,10 @@ func (p *Planner) count(in *instance, by int) {
 		in.run.workflow.scheduled += by
 	case dag.Deferred:
 		p.pool(in.task.Pool).deferred += by * max(in.task.PoolSlots, 1)
-	case dag.Success:
-		if in.Length != nil {
-			in.length += by * *in.Length
-		}
 	default:
+	}
+	if in.State.Finished() && in.State != dag.Removed && in.Length != nil {
+		in.length += by * *in.Length
 	}
 	if !in.State.Finished() {
 		in.run.unfinished += by
@@ -99,6 +100,7 @@ func (p *Planner) count(in *instance, by int) {
 		}
 	}
 	in.states.count(in.State, by)
+	in.returned = nil
 	for _, t := range in.task.Children {
 		if child := in.run.byTask[t.ID]; child != nil && !siblings(t, in.task) {
 			child.parents.count(in.State, by)
@@ -145,8 +147,10 @@ func (p *Planner) wakeBelow(finished *instance) {
 			return n.judged != before
 		})
 	}
+	before := finished.told
+	finished.told = finished.states.signs()
 	for _, t := range finished.task.Dependants {
-		wake(t, func(*node) bool { return done || finished.task.Setup && finished.State != dag.Success })
+		wake(t, func(*node) bool { return finished.told != before })
 	}
 	if done {
 		p.wakeFollowers(finished.node)

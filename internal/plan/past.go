@@ -71,6 +71,9 @@ func (p *Planner) AnswerPast(q PastQuestion, answer Past) {
 
 // forgetPastsAfter makes later runs ask again, since a new run may be their previous one now.
 func (p *Planner) forgetPastsAfter(created *run) {
+	if !created.workflow.asksPast {
+		return
+	}
 	var later []*run
 	for _, r := range created.workflow.runs {
 		if r.past != nil && r.LogicalDate.After(created.LogicalDate) {

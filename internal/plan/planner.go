@@ -96,7 +96,7 @@ type Planner struct {
 	attempts   map[dag.Token]*attempt
 	consumers  map[string]*workflow // the DAGs that are scheduled on assets
 	listening  map[dag.Token]*instance
-	watching   map[string][]*instance // by the DAG that they watch
+	watching   map[subject][]*instance
 	consulting int
 
 	ready       *queue[*instance] // scheduled, and not known to be behind a gate
@@ -116,6 +116,7 @@ type Planner struct {
 	changedWorkflows set[*workflow]
 	changedRuns      set[*run]
 	changedInstances set[*instance]
+	changedSubjects  set[subject]
 	changedAttempts  set[*attempt]
 	next             Plan
 }
@@ -172,11 +173,7 @@ func (p *Planner) Plan() Plan {
 			p.noticeChange(in.run, in.TaskID)
 		}
 	}
-	for in := range p.watchesToAsk.drain {
-		if in.isWaiting() && in.Wait.Watch != nil {
-			plan.WatchQuestions = append(plan.WatchQuestions, WatchQuestion{in.InstanceKey, *in.Wait.Watch})
-		}
-	}
+	plan.WatchQuestions = p.watchQuestions()
 	for a := range p.changedAttempts.drain {
 		plan.Attempts = append(plan.Attempts, a.Attempt)
 	}

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -11,10 +12,12 @@ import (
 	"github.com/baram-project/baram/internal/plan"
 )
 
+var seeds = flag.Uint64("seeds", 300, "how many random histories to try")
+
 // TestRandomHistories throws results, waits, deaths, edits, pauses, clears and crashes at
 // random DAGs. A failure names the seed that replays it.
 func TestRandomHistories(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			h := &history{T: t, Rand: random, world: newWorld(1 + random.IntN(6)), claimed: map[dag.Token]bool{}}
@@ -203,6 +206,9 @@ func (h *history) checkInvariants() {
 
 	running := map[string]int{}
 	for _, r := range h.runs {
+		if r.Ending == dag.EndedDeadlocked {
+			h.Fatalf("%v was taken for deadlocked, though every task has an instance", r.RunKey)
+		}
 		if r.State == dag.RunRunning {
 			if running[r.DagID]++; running[r.DagID] > 3 {
 				h.Fatalf("%s is over max_active_runs", r.DagID)

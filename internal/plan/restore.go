@@ -26,7 +26,7 @@ func Restore(snapshot Snapshot, options Options, mode Mode, now time.Time) (*Pla
 	p := &Planner{
 		options: options, mode: mode,
 		workflows: map[string]*workflow{}, pools: map[string]*pool{}, attempts: map[dag.Token]*attempt{},
-		consumers: map[string]*workflow{}, listening: map[dag.Token]*instance{}, watching: map[string][]*instance{},
+		consumers: map[string]*workflow{}, listening: map[dag.Token]*instance{}, watching: map[subject][]*instance{},
 		ready: &queue[*instance]{before: goesFirst}, runTimers: newTimers(), clockTimers: newTimers(),
 	}
 	p.Advance(now)
@@ -43,6 +43,9 @@ func Restore(snapshot Snapshot, options Options, mode Mode, now time.Time) (*Pla
 		in := p.addInstance(p.workflows[record.DagID].runs[record.RunID], record)
 		if in.State == dag.Queued {
 			p.setState(in, dag.Scheduled)
+		}
+		if in.isWaiting() && in.Wait.Trigger != nil {
+			p.listening[in.Wait.Token] = in // its event may come before the first plan
 		}
 	}
 	for _, w := range p.sortedWorkflows() {
@@ -85,10 +88,7 @@ func (p *Planner) restoreAttempt(record dag.Attempt) {
 	}
 	a := &attempt{Attempt: record, instance: in, reported: record.Outcome != dag.NoState}
 	if in.Token == a.Token {
-		a.claims = p.claims(in)
-		for _, c := range a.claims {
-			c.gate.used += c.slots
-		}
+		a.claims = take(p.claims(in))
 	} else if !a.reported {
 		p.next.Stops = append(p.next.Stops, a.Token)
 	}

@@ -117,7 +117,7 @@ func (p *Planner) whyQueued(r *run) Reason {
 	case r.date().After(p.now):
 		return Reason{Kind: NotDue, Until: r.date()}
 	case r.lacksInterval():
-		return w.counsel.whyNoAdvice()
+		return Reason{Kind: Consulting}
 	case w.running >= w.def.MaxActiveRuns:
 		return Reason{Kind: MaxActiveRuns, Limit: w.def.MaxActiveRuns}
 	}
@@ -151,7 +151,7 @@ func (p *Planner) requeue(r *run) {
 func (p *Planner) recheckRun(r *run) {
 	p.runsToCheck.add(r)
 	for _, n := range r.nodes {
-		n.judged = n.parents.signs()
+		n.judged, n.told = n.parents.signs(), n.states.signs()
 		p.recheckNode(n)
 	}
 }
@@ -167,11 +167,7 @@ func (p *Planner) checkRun(r *run) {
 		p.finishRun(r, r.verdict())
 	case p.held(r.workflow).Kind != "":
 	case timeout > 0 && !deadline.After(p.now):
-		for in := range r.instances {
-			if in.State != dag.NoState && !in.State.Finished() {
-				p.overrule(in, dag.Skipped)
-			}
-		}
+		p.skipStarted(r)
 		p.finishRun(r, dag.EndedTimedOut)
 	case r.moving == 0 && !r.waitsForPast():
 		p.finishRun(r, dag.EndedDeadlocked)
@@ -181,6 +177,14 @@ func (p *Planner) checkRun(r *run) {
 		setTimer(p.runTimers, &r.timeout, deadline, func() { p.runsToCheck.add(r) })
 	default:
 		r.timeout.leave()
+	}
+}
+
+func (p *Planner) skipStarted(r *run) {
+	for in := range r.instances {
+		if in.State != dag.NoState && !in.State.Finished() {
+			p.overrule(in, dag.Skipped)
+		}
 	}
 }
 
@@ -199,14 +203,13 @@ func (r *run) verdict() dag.Ending {
 
 func (p *Planner) finishRun(r *run, ending dag.Ending) {
 	w := r.workflow
-	r.Ending, r.EndedAt = ending, p.now
 	key := dag.InstanceKey{RunKey: r.RunKey, MapIndex: dag.Unmapped}
 	if ending == dag.EndedWell {
-		r.State = dag.RunSuccess
+		p.retire(r, dag.RunSuccess, ending)
 		w.FailedInARow = 0
 		p.oweCallback(w.def.Callbacks, dag.Attempt{Key: key, Callback: dag.Success})
 	} else {
-		r.State = dag.RunFailed
+		p.retire(r, dag.RunFailed, ending)
 		w.FailedInARow++
 		if limit := w.def.MaxFailedInARow; limit > 0 && w.FailedInARow >= limit && !w.Paused {
 			w.Paused = true
@@ -214,12 +217,21 @@ func (p *Planner) finishRun(r *run, ending dag.Ending) {
 		}
 		p.oweCallback(w.def.Callbacks, dag.Attempt{Key: key, Callback: dag.Failed})
 	}
+	p.changedWorkflows.add(w)
+}
 
+// retire gives a run its final state, and forgets it.
+func (p *Planner) retire(r *run, state dag.RunState, ending dag.Ending) {
+	w := r.workflow
+	if r.State == dag.RunRunning {
+		w.running--
+	} else {
+		w.waiting = slices.DeleteFunc(w.waiting, func(other *run) bool { return other == r })
+	}
+	r.State, r.Ending, r.EndedAt = state, ending, p.now
 	delete(w.runs, r.RunID)
-	w.running--
 	r.timeout.leave()
 	r.forgetPast()
 	p.changedRuns.add(r)
-	p.changedWorkflows.add(w)
 	p.workflowsToCheck.add(w)
 }

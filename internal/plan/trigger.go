@@ -18,6 +18,8 @@ type Trigger struct {
 	RunID       string          `json:"run_id,omitzero"`
 	LogicalDate time.Time       `json:"logical_date,omitzero"`
 	Conf        json.RawMessage `json:"conf,omitzero"`
+	// Origin, if set, makes a repeat of the request return the run of the first.
+	Origin string `json:"origin,omitzero"`
 	// WholeSeconds drops the fraction from a date that is taken from the clock.
 	WholeSeconds bool `json:"whole_seconds,omitzero"`
 }
@@ -25,7 +27,7 @@ type Trigger struct {
 var runIDPattern = regexp.MustCompile(`^[A-Za-z0-9_.~:+-]+$`)
 
 // Draft returns the run that t asks for, without creating it. The caller
-// checks that no finished run has its id or date, then calls [Planner.Create].
+// checks that no recorded run has its id or date, then calls [Planner.Create].
 func (p *Planner) Draft(t Trigger) (dag.Run, error) {
 	w, err := p.workflow(t.DagID)
 	if err != nil {
@@ -40,7 +42,7 @@ func (p *Planner) Draft(t Trigger) (dag.Run, error) {
 			"and do not start with scheduled__", t.RunID)
 	}
 
-	r := dag.Run{Type: dag.ManualRun, LogicalDate: t.LogicalDate.UTC().Truncate(time.Microsecond), RunAfter: p.tick(), Conf: t.Conf}
+	r := dag.Run{Type: dag.ManualRun, LogicalDate: t.LogicalDate.UTC().Truncate(time.Microsecond), RunAfter: p.tick(), Conf: t.Conf, Origin: t.Origin}
 	if t.WholeSeconds {
 		r.RunAfter = r.RunAfter.Truncate(time.Second)
 	}
@@ -70,10 +72,16 @@ func (p *Planner) Draft(t Trigger) (dag.Run, error) {
 // Create queues a run from [Planner.Draft].
 func (p *Planner) Create(draft dag.Run) (dag.Run, error) {
 	w := p.workflows[draft.DagID]
-	for _, other := range w.runs {
-		if other.RunID == draft.RunID || !draft.LogicalDate.IsZero() && other.LogicalDate.Equal(draft.LogicalDate) {
-			return dag.Run{}, &DuplicateRunError{other.Run}
+	rival := w.runs[draft.RunID]
+	// A run that the caller could not see in the records is new, and so still queued.
+	at, found := slices.BinarySearchFunc(w.waiting, draft.LogicalDate, func(r *run, date time.Time) int { return r.date().Compare(date) })
+	for ; found && rival == nil && at < len(w.waiting) && w.waiting[at].date().Equal(draft.LogicalDate); at++ {
+		if !w.waiting[at].LogicalDate.IsZero() {
+			rival = w.waiting[at]
 		}
+	}
+	if rival != nil {
+		return dag.Run{}, &DuplicateRunError{rival.Run}
 	}
 	return p.createRun(w, draft).Run, nil
 }

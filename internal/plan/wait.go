@@ -64,13 +64,39 @@ func (p *Planner) checkWait(in *instance) {
 		setTimer(p.runTimers, &in.timer, at, func() { p.instancesToCheck.add(in) })
 	}
 	switch {
-	case wait.Trigger != nil && p.listening[wait.Token] == nil && p.mode != Halted && p.held(w).Kind != NotLoaded:
-		p.listening[wait.Token] = in
+	case in.heard:
+	case wait.Trigger != nil && p.mode != Halted && p.held(w).Kind != NotLoaded:
+		in.heard, p.listening[wait.Token] = true, in
 		p.next.Listens = append(p.next.Listens, Listen{wait.Token, in.InstanceKey, in.Try, w.def.File, *wait.Trigger})
-	case wait.Watch != nil && !slices.Contains(p.watching[wait.Watch.DagID], in):
-		p.watching[wait.Watch.DagID] = append(p.watching[wait.Watch.DagID], in)
+	case wait.Watch != nil:
+		in.heard = true
+		for _, subject := range subjectsOf(wait.Watch) {
+			p.watching[subject] = append(p.watching[subject], in)
+		}
 		p.watchesToAsk.add(in)
 	}
+}
+
+// subject is a run, by id or by date, or a task in one.
+type subject struct {
+	dagID, runID, taskID string
+	date                 int64
+}
+
+func subjectsOf(watch *dag.Watch) (subjects []subject) {
+	tasks := watch.TaskIDs
+	if len(tasks) == 0 {
+		tasks = []string{""}
+	}
+	for _, task := range tasks {
+		for _, id := range watch.RunIDs {
+			subjects = append(subjects, subject{dagID: watch.DagID, runID: id, taskID: task})
+		}
+		for _, date := range watch.LogicalDates {
+			subjects = append(subjects, subject{dagID: watch.DagID, date: date.UnixMicro(), taskID: task})
+		}
+	}
+	return subjects
 }
 
 // earliest ignores the zero time.
@@ -98,11 +124,14 @@ func (p *Planner) stopWaiting(in *instance) {
 		delete(p.listening, in.Wait.Token)
 		p.next.Stops = append(p.next.Stops, in.Wait.Token)
 	case in.Wait.Watch != nil:
-		id := in.Wait.Watch.DagID
-		if p.watching[id] = slices.DeleteFunc(p.watching[id], func(other *instance) bool { return other == in }); len(p.watching[id]) == 0 {
-			delete(p.watching, id)
+		for _, subject := range subjectsOf(in.Wait.Watch) {
+			others := slices.DeleteFunc(p.watching[subject], func(other *instance) bool { return other == in })
+			if p.watching[subject] = others; len(others) == 0 {
+				delete(p.watching, subject)
+			}
 		}
 	}
+	in.heard = false
 }
 
 // Wake ends a deferral with its trigger's event or failure.
@@ -118,13 +147,24 @@ func (p *Planner) Wake(token dag.Token, how dag.Wakeup) error {
 
 // noticeChange has those who watch a run, or a task in it, look again.
 func (p *Planner) noticeChange(r *run, taskID string) {
-	for _, in := range p.watching[r.DagID] {
-		watch := in.Wait.Watch
-		if (slices.ContainsFunc(watch.LogicalDates, r.LogicalDate.Equal) || slices.Contains(watch.RunIDs, r.RunID)) &&
-			(taskID == "" || slices.Contains(watch.TaskIDs, taskID)) {
+	if len(p.watching) > 0 {
+		p.changedSubjects.add(subject{dagID: r.DagID, runID: r.RunID, taskID: taskID})
+		p.changedSubjects.add(subject{dagID: r.DagID, date: r.LogicalDate.UnixMicro(), taskID: taskID})
+	}
+}
+
+func (p *Planner) watchQuestions() (questions []WatchQuestion) {
+	for subject := range p.changedSubjects.drain {
+		for _, in := range p.watching[subject] {
 			p.watchesToAsk.add(in)
 		}
 	}
+	for in := range p.watchesToAsk.drain {
+		if in.isWaiting() && in.Wait.Watch != nil {
+			questions = append(questions, WatchQuestion{in.InstanceKey, *in.Wait.Watch})
+		}
+	}
+	return questions
 }
 
 // AnswerWatch ends the wait if one of its outcomes holds.

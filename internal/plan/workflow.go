@@ -51,6 +51,7 @@ type workflow struct {
 
 	upcoming  *timetable.Run // the next scheduled run, if there is one
 	asking    bool           // whether its date is free
+	asksPast  bool           // some task depends on the past
 	counsel   counsel
 	wakeTimer entry[timer]
 
@@ -97,6 +98,7 @@ func (p *Planner) addWorkflow(status Status) *workflow {
 func (p *Planner) adopt(w *workflow, def Definition, table *timetable.Timetable) {
 	previous := w.def
 	w.def, w.version, w.timetable = def, def.Version(), table
+	w.asksPast = slices.ContainsFunc(def.Tasks, func(t *dag.Task) bool { return t.DependsOnPast })
 	if delete(p.consumers, w.DagID); def.Assets != nil {
 		p.consumers[w.DagID] = w
 	}
@@ -178,7 +180,8 @@ type Summary struct {
 	Definition
 	Timetable string
 	Next      *timetable.Run
-	Runs      []dag.Run // the unfinished ones
+	// Waiting is what the next run waits for.
+	Waiting Reason
 }
 
 // Summaries describes every DAG, by id.
@@ -200,11 +203,10 @@ func (p *Planner) Summary(dagID string) (Summary, error) {
 }
 
 func (p *Planner) summarize(w *workflow) Summary {
-	s := Summary{Status: w.Status, Definition: w.def, Timetable: DescribeSchedule(w.def.DAG, w.timetable), Next: p.freshUpcoming(w)}
-	for _, r := range w.sortedRuns() {
-		s.Runs = append(s.Runs, r.Run)
+	return Summary{
+		Status: w.Status, Definition: w.def, Timetable: DescribeSchedule(w.def.DAG, w.timetable),
+		Next: p.freshUpcoming(w), Waiting: p.WhyDAG(w.DagID),
 	}
-	return s
 }
 
 // DescribeSchedule says in a few words what starts a DAG's runs.

@@ -109,9 +109,15 @@ func (w *world) setPool(pool dag.Pool) {
 
 func (w *world) trigger(t plan.Trigger) error {
 	draft, err := w.Draft(t)
-	if err == nil {
-		_, err = w.Create(draft)
+	if err != nil {
+		return err
 	}
+	for _, r := range w.runs {
+		if r.RunKey == draft.RunKey || r.DagID == draft.DagID && !r.LogicalDate.IsZero() && r.LogicalDate.Equal(draft.LogicalDate) {
+			return &plan.DuplicateRunError{Existing: r}
+		}
+	}
+	_, err = w.Create(draft)
 	return err
 }
 

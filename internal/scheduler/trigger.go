@@ -15,6 +15,12 @@ import (
 func (s *Scheduler) Trigger(ctx context.Context, request plan.Trigger, reset bool) (run dag.Run, err error) {
 	err = s.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
 		ctx := context.WithoutCancel(ctx)
+		if earlier, err := tx.RunFrom(ctx, request.Origin); earlier != nil || err != nil {
+			if err == nil {
+				run = *earlier
+			}
+			return err
+		}
 		summary, err := p.Summary(request.DagID)
 		if err != nil {
 			return err
@@ -31,7 +37,7 @@ func (s *Scheduler) Trigger(ctx context.Context, request plan.Trigger, reset boo
 			return err
 		}
 		instances, err := tx.Instances(ctx, duplicate.Existing.RunKey)
-		if err == nil {
+		if duplicate.Existing.Origin = request.Origin; err == nil {
 			run = p.Clear(duplicate.Existing, instances)
 		}
 		return err

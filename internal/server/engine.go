@@ -65,6 +65,9 @@ func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, option
 		return nil, err
 	}
 	e.tasks = &taskapi.Service{Scheduler: e.scheduler, Store: s, IgnoreSyntax: cfg.IgnoreSyntax}
+	if options.window != nil {
+		e.tasks.UnknownDAGHint = " (outside baram serve, only the DAGs of the file being run exist)"
+	}
 	e.control = &control.Service{Scheduler: e.scheduler, Store: s}
 	e.worker = worker.New(worker.Options{
 		Scheduler: e.tasks, Python: e.python, Logs: options.logs, Log: options.log,

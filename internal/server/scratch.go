@@ -145,8 +145,8 @@ func (s *Scratch) Run(ctx context.Context) (outcomes []Outcome, uncreated map[st
 	uncreated = map[string]plan.Reason{}
 	err = s.scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
 		for _, summary := range p.Summaries() {
-			if reason := p.WhyDAG(summary.DagID); summary.Next != nil || reason.Kind == plan.TimetableFailed {
-				uncreated[summary.DagID] = reason
+			if summary.Next != nil || summary.Waiting.Kind == plan.TimetableFailed {
+				uncreated[summary.DagID] = summary.Waiting
 			}
 			runs, err := tx.Runs(ctx, store.RunFilter{DagIDs: []string{summary.DagID}})
 			if err != nil {

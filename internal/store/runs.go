@@ -12,19 +12,19 @@ import (
 
 const (
 	runNames = `dag_id, run_id, run_type, state, logical_date, interval_start, interval_end, run_after,
-		conf, version, queued_at, started_at, ended_at, ending, cause`
+		conf, version, queued_at, started_at, ended_at, ending, cause, origin`
 	selectRuns = `SELECT ` + runNames + ` FROM run `
-	putRun     = `INSERT INTO run (` + runNames + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+	putRun     = `INSERT INTO run (` + runNames + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (dag_id, run_id) DO UPDATE SET state = excluded.state, version = excluded.version,
 			interval_start = excluded.interval_start, interval_end = excluded.interval_end, queued_at = excluded.queued_at,
-			started_at = excluded.started_at, ended_at = excluded.ended_at, ending = excluded.ending`
+			started_at = excluded.started_at, ended_at = excluded.ended_at, ending = excluded.ending, origin = excluded.origin`
 )
 
 func runColumns(r *dag.Run) []any {
 	return []any{
 		&r.DagID, &r.RunID, &r.Type, &r.State, micros{&r.LogicalDate}, micros{&r.Start}, micros{&r.End}, micros{&r.RunAfter},
 		rawJSON{&r.Conf}, &r.Version, micros{&r.QueuedAt}, micros{&r.StartedAt}, micros{&r.EndedAt}, &r.Ending,
-		asJSON{&r.Cause},
+		asJSON{&r.Cause}, &r.Origin,
 	}
 }
 
@@ -38,6 +38,11 @@ func (r Reader) Rival(ctx context.Context, key dag.RunKey, logical time.Time) (*
 	return first(list(ctx, r.statements, runColumns,
 		selectRuns+`WHERE dag_id = ?1 AND run_id = ?2 UNION ALL `+selectRuns+`WHERE dag_id = ?1 AND logical_date = ?3`,
 		key.DagID, key.RunID, micros{&logical}))
+}
+
+// RunFrom returns the run with that origin, or nil.
+func (r Reader) RunFrom(ctx context.Context, origin string) (*dag.Run, error) {
+	return first(list(ctx, r.statements, runColumns, selectRuns+`WHERE origin = ? AND origin <> ''`, origin))
 }
 
 // RunFilter chooses runs. A zero field matches all.

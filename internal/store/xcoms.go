@@ -67,13 +67,8 @@ func (r Reader) CountMapped(ctx context.Context, s Slice) (*int, error) {
 	return first(list(ctx, r.statements, oneColumn[int], `SELECT count(*) `+mappedXComs, s.DagID, s.RunID, s.TaskID, s.Key, 0))
 }
 
-// SliceMapped lists a mapped task's XComs by map index. If it is known that
-// every instance has one, no earlier ones need counting.
-func (r Reader) SliceMapped(ctx context.Context, s Slice, complete bool) ([]json.RawMessage, error) {
-	from := 0
-	if complete {
-		from, s.Offset = s.Offset, 0
-	}
+// SliceMapped lists a mapped task's XComs by map index. The offset counts from the index from.
+func (r Reader) SliceMapped(ctx context.Context, s Slice, from int) ([]json.RawMessage, error) {
 	return list(ctx, r.statements, valueColumn, `SELECT value `+mappedXComs+` ORDER BY map_index LIMIT ? OFFSET ?`,
 		s.DagID, s.RunID, s.TaskID, s.Key, from, s.Limit, s.Offset)
 }

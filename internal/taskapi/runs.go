@@ -44,7 +44,7 @@ func (c call) triggerRun(args triggerArgs) (any, error) {
 		return map[string]any{"exists": duplicate.Existing}, nil
 	}
 	if unknown, ok := errors.AsType[*plan.UnknownDAGError](err); ok {
-		return map[string]any{"unknown": unknown.Error()}, nil
+		return map[string]any{"unknown": unknown.Error() + c.UnknownDAGHint}, nil
 	}
 	return map[string]any{"run": run}, err
 }

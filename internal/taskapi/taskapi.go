@@ -22,6 +22,8 @@ type Service struct {
 	Store     *store.Store
 	// IgnoreSyntax is how .airflowignore files are read.
 	IgnoreSyntax string
+	// UnknownDAGHint is added when a task triggers a DAG that is not there.
+	UnknownDAGHint string
 }
 
 // Assignment is all that Python needs to build a task's context.

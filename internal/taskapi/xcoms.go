@@ -42,14 +42,17 @@ func (c call) asOwner(write func(*store.Tx, dag.InstanceKey)) error {
 }
 
 func (c call) sliceXComs(s store.Slice) (any, error) {
-	var complete bool
+	from := 0
 	if s.Offset > 0 && s.Key == "return_value" {
-		_ = c.Scheduler.Do(c.ctx, func(p *plan.Planner, _ *store.Tx) error { // only a shortcut
-			complete = p.Complete(s.RunKey, s.TaskID)
+		// Only a shortcut: the store would have to count its way there, for every instance.
+		_ = c.Scheduler.Do(c.ctx, func(p *plan.Planner, _ *store.Tx) error {
+			if index, ok := p.IndexOfValue(s.RunKey, s.TaskID, s.Offset); ok {
+				from, s.Offset = index, 0
+			}
 			return nil
 		})
 	}
-	return c.Store.SliceMapped(c.ctx, s, complete)
+	return c.Store.SliceMapped(c.ctx, s, from)
 }
 
 func (c call) getItem(s store.Slice) (any, error) {

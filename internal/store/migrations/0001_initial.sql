@@ -56,10 +56,12 @@ CREATE TABLE run (
     ended_at       INTEGER,
     ending         TEXT NOT NULL,
     cause          TEXT NOT NULL,
+    origin         TEXT NOT NULL,
     PRIMARY KEY (dag_id, run_id)
 ) STRICT;
 CREATE UNIQUE INDEX run_by_date ON run (dag_id, logical_date);
 CREATE INDEX run_succeeded ON run (dag_id, logical_date) WHERE state = 'success';
+CREATE INDEX run_by_origin ON run (origin) WHERE origin <> '';
 CREATE INDEX run_unfinished ON run (dag_id, run_id) WHERE ended_at IS NULL;
 
 CREATE TABLE task_instance (

@@ -48,9 +48,16 @@ def trigger_dag(
     return create_run(dag_id, run_id, conf, date.replace(microsecond=0) if date and replace_microseconds else date)
 
 
-def create_run(dag_id: str, run_id: str | None, conf: Any, date: datetime | None, reset: bool = False) -> DagRun:
-    """With `reset`, a run that has that id or date is cleared and starts over."""
-    given = {"run_id": run_id, "conf": _as_json_object(conf), "logical_date": date and wire.write_time(date)}
+def create_run(
+    dag_id: str, run_id: str | None, conf: Any, date: datetime | None, reset: bool = False, origin: str | None = None
+) -> DagRun:
+    """With `reset`, a run that has that id or date is cleared and starts over. An `origin` triggers only once."""
+    given = {
+        "run_id": run_id,
+        "conf": _as_json_object(conf),
+        "logical_date": date and wire.write_time(date),
+        "origin": origin,
+    }
     answer = channel.call("run.trigger", dag_id=dag_id, reset=reset, **{k: v for k, v in given.items() if v})
     if unknown := answer.get("unknown"):
         raise DagNotFound(unknown)

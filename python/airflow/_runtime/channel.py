@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import json
 import os
@@ -80,9 +81,11 @@ class Channel:
         self._received += chunk
         if b"\n" in chunk:
             *lines, self._received = self._received.split(b"\n")
-            for answer in map(json.loads, lines):
-                if answer["id"] in self._answers:
-                    self._answers[answer["id"]] = answer
+            for line in lines:
+                # A fork that was killed while it read leaves the rest of its answer.
+                with contextlib.suppress(ValueError, TypeError, KeyError):
+                    if (answer := json.loads(line))["id"] in self._answers:
+                        self._answers[answer["id"]] = answer
 
     def before_fork(self) -> None:
         self._thread_turn.acquire()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Collection, Iterable
 from datetime import datetime
@@ -25,6 +26,16 @@ XCOM_RUN_ID = "trigger_run_id"
 
 # A look costs little here, so a long poke_interval need not delay what comes next.
 _LONGEST_PAUSE_SECONDS = 1
+_triggers_so_far = itertools.count()
+
+
+def _origin() -> str | None:
+    """The same when a try starts over after a planned stop, so that it finds its run rather than make a second."""
+    attempt = current.active
+    if attempt is None or attempt.instance.get("wait"):
+        return None
+    names = [attempt.instance.get(name) for name in ("dag_id", "run_id", "task_id", "map_index", "try_number")]
+    return repr([*names, str(attempt.run.queued_at), next(_triggers_so_far)])
 
 
 class DagIsPaused(AirflowException):
@@ -127,7 +138,7 @@ class TriggerDagRunOperator(BaseOperator):
             raise DagIsPaused(self.trigger_dag_id)
         run_id = str(self.trigger_run_id) if self.trigger_run_id else None
         try:
-            return create_run(self.trigger_dag_id, run_id, self.conf, self._date(), self.reset_dag_run)
+            return create_run(self.trigger_dag_id, run_id, self.conf, self._date(), self.reset_dag_run, _origin())
         except DagRunAlreadyExists as error:
             if self.skip_when_already_exists:
                 raise AirflowSkipException(str(error)) from None
