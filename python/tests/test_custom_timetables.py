@@ -7,6 +7,7 @@ TIMETABLES = """
     from datetime import datetime, timedelta
     from airflow.timetables.base import DagRunInfo, DataInterval, Timetable
     from airflow.timetables.events import EventsTimetable
+    from airflow.timetables.interval import DeltaDataIntervalTimetable
     from airflow.timetables.trigger import CronTriggerTimetable, MultipleCronTriggerTimetable
 
     class Every(Timetable):
@@ -28,6 +29,10 @@ TIMETABLES = """
     class Naive(Timetable):
         def next_dagrun_info(self, **_):
             return DagRunInfo.exact(datetime(2024, 1, 1))
+
+    class Stretching(DeltaDataIntervalTimetable):
+        def _get_next(self, current):
+            return current + 2 * self._delta
 
     class Never(Timetable):
         can_be_scheduled = False
@@ -99,3 +104,21 @@ def test_a_manual_runs_interval(binary):
 )
 def test_a_bad_answer_is_an_error(binary, question, cause):
     assert cause in ask(binary, "Naive()", **question)["error"]["message"]
+
+
+def run_with(binary, timetable, template):
+    binary.write(TIMETABLES, "tables.py")
+    body = f"task(lambda text: text, task_id='t')({template!r})"
+    binary.write("from tables import *\n" + in_dag(body, f"schedule={timetable}, start_date=datetime(2024, 1, 1)"))
+    return binary.run()
+
+
+def test_airflow_2s_neighbouring_dates_come_from_the_timetable(binary):
+    attempt = run_with(binary, "Stretching(timedelta(1))", "{{ prev_ds }} {{ next_ds }} {{ next_execution_date.day }}")
+    assert attempt.value == "2024-04-30 2024-05-02 2"
+
+
+def test_a_timetable_that_raises_fails_only_the_tasks_that_use_its_dates(binary):
+    attempt = run_with(binary, "Naive()", "{{ ds }} {{ prev_ds }}")
+    assert attempt.value == "2024-05-01 None" and "a time with no zone" in attempt.log
+    assert "'next_ds' is undefined" in run_with(binary, "Naive()", "{{ next_ds }}").error

@@ -156,6 +156,7 @@ def test_a_library_that_chooses_the_dialect_is_reported(binary, version, count):
 
 
 def test_each_ignored_argument_gets_one_warning(binary):
+    binary.settings["airflow_version"] = "2"
     body = """
         EmptyOperator(task_id="quiet", email_on_failure=True)
         EmptyOperator(task_id="a", sla=timedelta(1), email="ops@example.com")

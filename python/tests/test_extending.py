@@ -103,7 +103,8 @@ def test_policies_change_what_is_described_and_what_runs(binary):
     (dag,) = outcome["dags"]
     assert (dag["tags"], dag["tasks"][0]["queue"], binary.run().value) == (["checked"], "fast", "fast")
     assert outcome["inputs"] == [settings]
-    (warning,) = outcome["warnings"]
+    of_queue, warning = outcome["warnings"]
+    assert "'fast' runs on this machine" in of_queue["message"]
     assert (warning["file"], warning["line"]) == (settings, 10)
     assert "does not call task_instance_mutation_hook" in warning["message"]
 
@@ -267,3 +268,70 @@ def test_an_airflow_2_dag_among_airflow_3_imports_gets_a_warning(binary, dialect
 def test_a_load_that_registers_an_exit_function_is_not_shared(binary):
     binary.write(in_dag("import atexit; atexit.register(print)"))
     assert not binary.load().outcome["forkable"]
+
+
+def warned(binary, body):
+    return {w["line"] - FIRST_LINE: w["message"] for w in binary.describe(in_dag(body))["warnings"]}
+
+
+def test_a_plugins_operators_get_a_warning(binary, plugin):
+    plugin("old.py", "class Old(AirflowPlugin):\n    name = 'old'\n    operators = [object]")
+    (message,) = warned(binary, "pass").values()
+    assert message.startswith("Old.operators has no effect")
+
+
+def test_imports_in_functions_are_tried_without_running_a_provider(binary):
+    provider = binary.home / "installed" / "airflow" / "providers" / "here"
+    provider.mkdir(parents=True)
+    (provider / "__init__.py").write_text("raise RuntimeError('imported')")
+    (provider / "hooks.py").touch()
+    body = f"""
+        def late():
+            from airflow.providers.absent.hooks.thing import ThingHook
+            from airflow.hooks.postgres_hook import PostgresHook
+            from airflow.models import Variable, Varible
+            import airflow.providers.here.gone
+            from airflow.providers.here.hooks import Hook
+            from airflow.utils import dates
+            try:
+                import airflow.jobs
+            except ImportError:
+                pass
+        def elsewhere():
+            import airflow.executors
+        PythonVirtualenvOperator(task_id="v", python_callable=elsewhere)
+        import airflow.providers
+        airflow.providers.__path__.append({str(provider.parent)!r})
+    """
+    warnings = warned(binary, body)
+    assert sorted(warnings) == [1, 2, 3, 4]
+    assert "Install apache-airflow-providers-absent" in warnings[1]
+    assert "Install apache-airflow-providers-postgres" in warnings[2]
+    assert "'Varible'" in warnings[3]
+
+
+def test_changing_a_state_gets_a_warning(binary):
+    body = """
+        def meddle(ti, lamp, **context):
+            ti.set_state("success")
+            context["dag_run"].set_state("failed")
+            context["dag"].clear()
+            lamp.set_state("on"), context.clear()
+    """
+    assert sorted(warned(binary, body)) == [1, 2, 3]
+
+
+def test_tasks_that_count_on_what_is_not_here_get_a_warning(binary):
+    binary.env["PATH"] = str(binary.home)
+    binary.write("true", "present.sh")
+    body = """
+        BashOperator(task_id="a", bash_command="missing.sh")
+        BashOperator(task_id="b", bash_command="true", queue="gpu")
+        BashOperator(task_id="c", bash_command="airflow dags list")
+        BashOperator.partial(task_id="d", bash_command="mapped.sh").expand(cwd=["/"])
+        BashOperator(task_id="e", bash_command="present.sh")
+        BashOperator(task_id="f", bash_command="bash missing.sh ")
+    """
+    warnings = warned(binary, body)
+    assert sorted(warnings) == [0, 1, 2, 3]
+    assert "'missing.sh'" in warnings[0] and "'gpu'" in warnings[1] and "`airflow`" in warnings[2]

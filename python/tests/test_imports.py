@@ -74,3 +74,19 @@ def test_a_session_fails_only_when_used():
 )
 def test_missing_features_are_refused_by_name(binary, body, feature):
     assert f"baram does not support {feature}" in binary.describe(in_dag(body))["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        ("import no_such_library", f"Install its package into {sys.executable}"),
+        ("from airflow.operators.my import MyOp", "from the plugin's own module"),
+        ("from airflow.hooks import MyHook", "from the plugin's own module"),
+        ("from airflow.utils.db import initdb, resetdb\nresetdb()", "resetdb is not needed"),
+        ("from airflow.api.client.local_client import Client\nClient(None, None)", "TriggerDagRunOperator"),
+        ("dag.clear()", "Start a new run"),
+        ("TaskInstance(EmptyOperator(task_id='t'), datetime(2024, 1, 1))", "dag.test()"),
+    ],
+)
+def test_an_error_names_the_fix(binary, body, advice):
+    assert advice in binary.describe(in_dag(body))["error"]["message"]

@@ -200,3 +200,14 @@ def test_unmapping_leaves_the_dag_alone():
     operator = mapped.unmap({"bash_command": "true"})
     assert (type(operator), operator.retries, operator.upstream_task_ids) == (BashOperator, 3, {"step"})
     assert isinstance(dag.get_task("t"), MappedOperator)
+
+
+@pytest.mark.parametrize(("kind", "choice"), [("branch", "a"), ("short_circuit", False)])
+def test_a_mapped_task_that_skips_keeps_its_result_in_airflow_3(binary, kind, choice):
+    body = f"""
+        choose = task.{kind}(lambda choice: choice, task_id="t")
+        choose.expand(choice=[{choice!r}]) >> [EmptyOperator(task_id="a"), EmptyOperator(task_id="b")]
+    """
+    binary.write(in_dag(body, dialect=3))
+    attempt = binary.run(instance={"map_index": 0})
+    assert attempt.value == choice and "b" in attempt.result["skip"]

@@ -127,3 +127,15 @@ def test_hooks_read_their_connections(binary):
     """
     binary.write(in_dag(body))
     assert binary.run().value == ["/data", "https://me:p%40%2Fss@packages.example/simple"]
+
+
+def test_only_the_default_folder_needs_no_connection(binary):
+    binary.answers["connection.get"] = lambda args: None
+    body = """
+        from airflow.hooks.filesystem import FSHook
+        task(task_id="t")(lambda: FSHook().get_path())()
+        task(task_id="other")(lambda: FSHook("other").get_path())()
+    """
+    binary.write(in_dag(body))
+    assert binary.run().value == "/"
+    assert "there is no connection 'other'" in binary.run("other").error

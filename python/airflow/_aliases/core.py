@@ -67,6 +67,11 @@ REFUSED = {
     ): """
         Base DagModel DagTag Log Pool RenderedTaskInstanceFields SerializedDagModel Session SlaMiss TaskFail
         TaskReschedule clear_task_instances engine expand_alias_to_assets""",
+    "is not needed: `baram python` starts each time with fresh, throwaway state. Remove the call": "initdb resetdb",
+    (
+        "needs Airflow's database, which baram does not have. Start a run with TriggerDagRunOperator, "
+        "or with `baram dags trigger`"
+    ): "Client",
     "is not available, since baram has no SubDAGs. Put the tasks in a TaskGroup": "SubDagOperator",
     "belongs to Airflow's auth managers, which baram does not run": "AssetAliasDetails AssetDetails DagAccessEntity",
     "is not available, since baram has no DAG bundles. Put the files in the DAG folder": "BaseDagBundle",
@@ -165,6 +170,8 @@ PATHS = {
     # Airflow's database
     "settings": "Session conf engine",
     "utils.session utils.db": "NEW_SESSION create_session provide_session",
+    "utils.db": "initdb resetdb",
+    "api.client.local_client": "Client",
     "models.base": "Base",
     "models.log": "Log",
     "models.pool": "Pool",

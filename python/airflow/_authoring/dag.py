@@ -8,7 +8,7 @@ import sys
 from abc import ABCMeta
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import jinja2
 import pendulum
@@ -29,12 +29,14 @@ from airflow._host import host
 from airflow._runtime import channel, wire
 from airflow._unsupported import method_not_yet
 from airflow.configuration import conf, scheduler_flag
-from airflow.exceptions import AirflowException, TaskNotFound
+from airflow.exceptions import AirflowException, NotSupportedError, TaskNotFound
 from airflow.utils import timezone
 from airflow.utils.helpers import validate_key
 
 if TYPE_CHECKING:
     from airflow._authoring.operator import BaseOperator
+
+CLEAR_REFUSAL = "baram does not support dag.clear(). Start a new run, with `baram dags trigger` or dag.test()."
 
 
 class _EitherDialect(ABCMeta):
@@ -313,6 +315,10 @@ class DAG(LoggingMixin, metaclass=_EitherDialect):
         env.filters.update(self.user_defined_filters or {})
         return env
 
+    @property
+    def _has_custom_timetable(self) -> bool:
+        return bool(self.timetable._describe(self.timezone)["kind"] == "custom")
+
     def following_schedule(self, dttm: datetime) -> pendulum.DateTime | None:
         return self._step(dttm, back=False)
 
@@ -346,6 +352,19 @@ class DAG(LoggingMixin, metaclass=_EitherDialect):
 
     def get_active_runs(self) -> list[pendulum.DateTime | None]:
         return [run.logical_date for run in DagRun.find(self.dag_id, state="running")]
+
+    def get_num_active_runs(
+        self, external_trigger: bool | None = None, only_running: bool = True, session: Any = None
+    ) -> int:
+        runs = dagrun.search(dag_ids=self.dag_id, states=["running"] if only_running else ["running", "queued"])
+        return sum(external_trigger in (None, run.external_trigger) for run in runs)
+
+    def get_latest_execution_date(self, session: Any = None) -> pendulum.DateTime | None:
+        latest = self.get_last_dagrun(include_externally_triggered=True)
+        return latest.logical_date if latest else None
+
+    def clear(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotSupportedError(CLEAR_REFUSAL)
 
     def get_last_dagrun(self, session: Any = None, include_externally_triggered: bool = False) -> DagRun | None:
         return dagrun.get_last_dagrun(self.dag_id, session, include_externally_triggered)

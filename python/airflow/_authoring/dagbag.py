@@ -9,6 +9,7 @@ import time
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from airflow._authoring import source
 from airflow._authoring.dag import DAG
 from airflow._authoring.source import Source
 from airflow._execution.log import LoggingMixin
@@ -85,6 +86,7 @@ class DagBag(LoggingMixin):
         folder = os.path.abspath(dag_folder or self.dag_folder)
         if os.path.isdir(folder) and folder not in sys.path:
             sys.path.append(folder)  # as it would be if baram served it
+        _adopt_project(folder if os.path.isdir(folder) else os.path.dirname(folder))
         for file in _candidates(folder, safe_mode):
             began = time.monotonic()
             dags = self._load(file)
@@ -129,6 +131,22 @@ class DagBag(LoggingMixin):
         )
 
     sync_to_db = collect_dags_from_db = method_not_yet("sharing a DagBag with the database", "DagBag")
+
+
+def _adopt_project(dags_folder: str) -> None:
+    """Unless an Airflow home is in use, use the plugins and config beside the folder, as `baram check` does."""
+    project = os.path.dirname(dags_folder)
+    has_home = os.environ.get("AIRFLOW_HOME") or _has_extensions(host.airflow_home)
+    if not host.is_interactive or has_home or not _has_extensions(project):
+        return
+    host.airflow_home, host.dags_folder = project, dags_folder
+    host.paths = [dags_folder, os.path.join(project, "config"), conf.get("core", "plugins_folder")]
+    sys.path += [path for path in host.paths if path not in sys.path]
+    source.is_users.cache_clear()
+
+
+def _has_extensions(home: str) -> bool:
+    return any(os.path.isdir(os.path.join(home, name)) for name in ("config", "plugins"))
 
 
 def _candidates(path: str, safe_mode: bool | None) -> list[str]:

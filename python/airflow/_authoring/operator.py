@@ -329,6 +329,12 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, TaskHandle, metaclass=B
         env = jinja_env or self.get_template_env()
         self._do_render_template_fields(self, self.template_fields, context, env, set(map(id, self._never_rendered)))
 
+    def dry_run(self) -> None:
+        """Log the text of each template field as it stands."""
+        for field in self.template_fields:
+            if isinstance(value := getattr(self, field), str) and value:
+                self.log.info("%s: %s", field, value)
+
     @staticmethod
     def xcom_push(context: Any, key: str, value: Any, execution_date: Any = None) -> None:
         context["ti"].xcom_push(key, value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Any
@@ -35,6 +36,8 @@ KNOWN_CONTEXT_KEYS = frozenset(
     triggering_dataset_events try_number ts ts_nodash ts_nodash_with_tz var yesterday_ds yesterday_ds_nodash
     """.split()  # noqa: SIM905 (a list would take fifty lines)
 )
+
+log = logging.getLogger("airflow.task")
 
 
 class Context(dict[str, Any]):
@@ -124,7 +127,7 @@ def build(run: DagRun, ti: TaskInstance | None, command: Mapping[str, Any]) -> C
     context.update(conf=conf, test_mode=False, expanded_ti_count=None)
     context["prev_execution_date_success"] = wire.read_time(success.get("logical_date"))
     if run.logical_date:
-        context.update(_legacy_dates(run.logical_date, run.external_trigger, command))
+        context.update(_legacy_dates(run, run.logical_date, command))
     return context
 
 
@@ -138,21 +141,31 @@ def advice_for_undated(error: BaseException, run: DagRun) -> str | None:
     return "This run has no logical date. Trigger it with --logical-date, or use dag_run.run_after."
 
 
-def _legacy_dates(logical_date: datetime, is_manual: bool, command: Mapping[str, Any]) -> dict[str, Any]:
+def _legacy_dates(run: DagRun, logical_date: datetime, command: Mapping[str, Any]) -> dict[str, Any]:
     today = date(logical_date.year, logical_date.month, logical_date.day)
-    days = {
-        "prev": logical_date if is_manual else wire.read_time(command.get("previous_logical_date")),
-        "next": logical_date if is_manual else wire.read_time(command.get("next_logical_date")),
-        "yesterday": today - timedelta(days=1),
-        "tomorrow": today + timedelta(days=1),
-    }
+    neighbours = _neighbours(run, command)
+    days = neighbours | {"yesterday": today - timedelta(days=1), "tomorrow": today + timedelta(days=1)}
     dates = {f"{name}_{form}": FILTERS[form](day) for name, day in days.items() for form in ("ds", "ds_nodash")}
-    return {
-        "execution_date": logical_date,
-        "prev_execution_date": days["prev"],
-        "next_execution_date": days["next"],
-        **dates,
-    }
+    moments = {f"{name}_execution_date": moment for name, moment in neighbours.items()}
+    return {"execution_date": logical_date, **moments, **dates}
+
+
+def _neighbours(run: DagRun, command: Mapping[str, Any]) -> dict[str, Any]:
+    """The logical dates on either side of the run's. The binary sends those of the timetables that it knows."""
+    if run.external_trigger:
+        return {"prev": run.logical_date, "next": run.logical_date}
+    sent = {"prev": command.get("previous_logical_date"), "next": command.get("next_logical_date")}
+    if any(sent.values()) or not run.dag._has_custom_timetable:
+        return {name: wire.read_time(text) for name, text in sent.items()}
+    from airflow._runtime import custom_timetables
+
+    found = {}
+    for name, ask in (("prev", custom_timetables.date_before), ("next", custom_timetables.date_after)):
+        try:
+            found[name] = ask(run)
+        except Exception as error:  # most tasks never use these dates
+            log.warning("%s_ds and %s_execution_date are undefined, since the timetable raised %r", name, name, error)
+    return found
 
 
 def context_to_airflow_vars(context: Mapping[str, Any], in_env_var_format: bool = False) -> dict[str, str]:

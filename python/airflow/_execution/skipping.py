@@ -16,7 +16,7 @@ XCOM_SKIPMIXIN_FOLLOWED = "followed"
 
 
 class SkipMixin(LoggingMixin):
-    """The skips take effect with the task's result. In Airflow 3, skipping anything also ends the task."""
+    """The skips take effect with the task's result. In Airflow 3, skipping also ends a task that is not mapped."""
 
     def skip(self, *args: Any, tasks: Iterable[Any] | None = None, **ignored: Any) -> None:
         """Takes Airflow 2's `(dag_run, execution_date, tasks)` and Airflow 3's `(ti, tasks)`."""
@@ -45,7 +45,7 @@ class SkipMixin(LoggingMixin):
         if not task_ids:
             return
         self.log.info("Skipping %s", ", ".join(task_ids))
-        if current.dialect() == 3:
+        if current.dialect() == 3 and not (current.active and current.active.instance.get("map_index", -1) >= 0):
             raise DownstreamTasksSkipped(tasks=task_ids)
         current.attempt().skips.update(task_ids)
 

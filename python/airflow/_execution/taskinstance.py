@@ -20,7 +20,7 @@ from airflow._execution.mapped_xcoms import LazyXComSequence
 from airflow._host import host
 from airflow._runtime import channel, wire
 from airflow._unsupported import method_not_yet, not_yet
-from airflow.exceptions import AirflowNotFoundException, DagRunNotFound
+from airflow.exceptions import AirflowNotFoundException, DagRunNotFound, NotSupportedError
 
 if TYPE_CHECKING:
     from airflow._authoring.operator import BaseOperator
@@ -59,7 +59,12 @@ class TaskInstance(LoggingMixin):
         map_index: int = -1,
     ) -> None:
         """One built by hand knows nothing of the stored instance until `refresh_from_db`."""
-        here = current.attempt().run
+        if current.active is None:
+            raise NotSupportedError(
+                "a TaskInstance can be made only while a task runs. In a test, call run = dag.test(), "
+                "and look at run.get_task_instance(task_id)."
+            )
+        here = current.active.run
         run_id = run_id or here._id_of_run_at(task.dag_id, execution_date)
         run = here if (task.dag_id, run_id) == (here.dag_id, here.run_id) else here._other(task.dag_id, run_id)
         if run is None:

@@ -45,10 +45,10 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
         for kind, problem in _of_dag(dag):
             first.setdefault(kind, problem)
     # Not imported into the fork server, since only a description needs it.
-    from airflow._runtime import syntax_caveats
+    from airflow._runtime import syntax_caveats, task_caveats
 
     with inputs.unrecorded():
-        return [*first.values(), *syntax_caveats.find(dags), *_of_policies()]
+        return [*first.values(), *task_caveats.find(dags), *syntax_caveats.find(dags), *_of_policies()]
 
 
 def _of_policies() -> Iterator[dict[str, Any]]:

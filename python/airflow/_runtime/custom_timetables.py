@@ -14,6 +14,7 @@ from airflow._authoring.dag import DAG
 from airflow._authoring.enums import DagRunType
 from airflow._authoring.timetables import DataInterval, TimeRestriction, Timetable
 from airflow._execution.calling import determine_kwargs
+from airflow._execution.dagrun import DagRun
 from airflow._runtime import loading, problems, wire
 from airflow.exceptions import AirflowTimetableInvalid
 from airflow.utils import timezone
@@ -68,6 +69,19 @@ def _runs(dag: DAG, command: dict[str, Any]) -> Iterator[dict[str, Any]]:
             "run_after": wire.write_time(info.run_after),
             **_own_id(timetable, info.run_after, last),
         }
+
+
+def date_before(run: DagRun) -> datetime | None:
+    """As in Airflow 2, only a timetable of cron or timedelta intervals can look back."""
+    timetable = run.dag.timetable
+    if run.logical_date and isinstance(timetable, timetables._DataIntervalTimetable):
+        return timezone.convert_to_utc(timetable._get_prev(run.logical_date))
+    return None
+
+
+def date_after(run: DagRun) -> datetime | None:
+    info = run.dag.next_dagrun_info(run.dag.get_run_data_interval(run), restricted=False)
+    return _checked(run.dag.timetable, info.data_interval).start if info else None
 
 
 def _checked(timetable: Timetable, interval: Any) -> DataInterval:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import re
+import sys
 import traceback
 from typing import Any
 
@@ -17,6 +18,7 @@ from airflow._finder import MODULES, MOVED
 _LONGEST_MESSAGE = 1000
 _LONGEST_TRACEBACK = 100_000
 _MACHINERY = ("<frozen importlib", "<frozen zipimport", importlib.__file__, os.path.dirname(jinja2.__file__) + os.sep)
+_UNKNOWN = "baram does not support this part of Airflow yet, or the name is misspelt."
 
 # Much-used classes that providers have dropped, by a pattern for the failed import, and what took their place.
 _SUCCESSORS = {
@@ -78,9 +80,13 @@ def _import_advice(error: ImportError) -> str:
         module = f"airflow.providers.{moved_to}"
     parts = module.split(".")
     if parts[0] != "airflow":
-        return ""
+        if not (isinstance(error, ModuleNotFoundError) and module and len(parts) == 1):
+            return ""
+        return f"Install its package into {sys.executable}, or if it is a helper of yours, name its folder with --dags."
+    if parts[1:2] in (["operators"], ["hooks"], ["sensors"]) and (len(parts) == 2 or module not in MODULES):
+        return f"{_UNKNOWN} If a plugin defines it, import it from the plugin's own module, without airflow.{parts[1]}."
     if parts[1:2] != ["providers"] or parts[2:3] in ([], ["standard"]):
-        return "baram does not support this part of Airflow yet, or the name is misspelt."
+        return _UNKNOWN
     provider = parts[2:4] if ".".join(parts[:3]) in MODULES else parts[2:3]
     package = "-".join(["apache-airflow-providers", *provider]).replace("_", "-")
     if isinstance(error, ModuleNotFoundError) and parts[2:] == provider:

@@ -11,17 +11,25 @@ from typing import Any
 
 from airflow import _aliases, _finder, plugins_manager
 from airflow._authoring import source
-from airflow._authoring.dag import DAG
+from airflow._authoring.dag import CLEAR_REFUSAL, DAG
 from airflow._authoring.source import Source
 from airflow._host import host
-from airflow._runtime import problems
-from airflow._unsupported import _refusal
+from airflow._runtime import late_imports, problems
+from airflow._unsupported import _refusal, not_yet
 
 _MISSING = {
     name for table in (_aliases.REFUSED, _aliases.NOT_YET) for names in table.values() for name in names.split()
 }
+# Methods that always fail, by the names that a context gives their objects. Other names could hold anything.
+_REFUSED_CALLS = {
+    "dag.clear": CLEAR_REFUSAL,
+    **{
+        f"{owner}.set_state": str(not_yet(f"changing a state from a task ({owner}.set_state)"))
+        for owner in ("ti", "task_instance", "dag_run")
+    },
+}
 # Files with none of these words are not worth parsing.
-_SUSPECT_WORDS = {name.encode() for name in (*_MISSING, "provide_session", "create_session")}
+_SUSPECT_WORDS = {name.encode() for name in (*_MISSING, "provide_session", "create_session", "set_state", "clear")}
 _SDK_IMPORT = re.compile(rb"^(from|import) +airflow\.sdk\b", re.MULTILINE)
 
 _UNUSED_IN_PLUGINS = {
@@ -29,6 +37,7 @@ _UNUSED_IN_PLUGINS = {
         admin_views appbuilder_menu_items appbuilder_views external_views fastapi_apps fastapi_root_middlewares
         flask_blueprints global_operator_extra_links menu_links operator_extra_links react_apps""",
     "listeners are never called. Use callbacks, which a cluster policy can set on every DAG": "listeners",
+    "since Airflow 2, a DAG imports these from the plugin's own module": "hooks operators sensors",
     "tasks run on baram's own workers": "executors",
     "tasks wait only for what baram knows of": "ti_deps",
     "the built-in weight rules are the only ones": "priority_weight_strategies",
@@ -39,7 +48,12 @@ _WHY_UNUSED = {name: why for why, names in _UNUSED_IN_PLUGINS.items() for name i
 
 def find(dags: list[DAG]) -> list[dict[str, Any]]:
     sources = dict(_users_sources())
-    return [*_of_mixed_imports(dags, sources), *_of_missing_features(sources), *_of_plugins()]
+    return [
+        *_of_mixed_imports(dags, sources),
+        *_of_missing_features(sources),
+        *late_imports.find(dags, sources),
+        *_of_plugins(),
+    ]
 
 
 def _of_mixed_imports(dags: list[DAG], sources: dict[str, bytes]) -> Iterator[dict[str, Any]]:
@@ -63,7 +77,9 @@ def _of_missing_features(sources: dict[str, bytes]) -> Iterator[dict[str, Any]]:
         for line, name in sorted(_Module(ast.parse(text, file)).missing_uses()):
             first.setdefault(name, line)
         for name, line in first.items():
-            yield problems.at(Source(file, line), f"this will fail when it runs: {_refusal(name)}")
+            yield problems.at(
+                Source(file, line), f"this will fail when it runs: {_REFUSED_CALLS.get(name) or _refusal(name)}"
+            )
 
 
 def _users_sources() -> Iterator[tuple[str, bytes]]:
@@ -104,6 +120,9 @@ class _Module:
             match node:
                 case ast.Call(func=used) | ast.Attribute(value=used) if (name := self._our_name(used)) in _MISSING:
                     yield node.lineno, str(name)
+                case ast.Call(func=ast.Attribute(value=owner, attr=method)):
+                    if (call := f"{_last_name(owner)}.{method}") in _REFUSED_CALLS:
+                        yield node.lineno, call
                 case ast.FunctionDef() if "provide_session" in map(self._our_name, node.decorator_list):
                     yield from _session_uses(node, "session")
                 case ast.With():
@@ -112,6 +131,14 @@ class _Module:
                             case ast.withitem(ast.Call(func=opener), ast.Name(id=variable)):
                                 if self._our_name(opener) == "create_session":
                                     yield from _session_uses(node, variable)
+
+
+def _last_name(node: ast.expr) -> str:
+    """Gives `ti` for each of `ti`, `self.ti` and `context["ti"]`."""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.Subscript(slice=ast.Constant(value=str(name))):
+            return name
+    return ""
 
 
 def _session_uses(block: ast.AST, variable: str) -> Iterator[tuple[int, str]]:

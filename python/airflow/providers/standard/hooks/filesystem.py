@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from airflow._execution.connection import BaseHook
+from airflow._execution.connection import BaseHook, Connection
+from airflow.exceptions import AirflowNotFoundException
 
 
 class FSHook(BaseHook):
@@ -20,6 +21,16 @@ class FSHook(BaseHook):
         super().__init__(**kwargs)
         self.conn = self.get_connection(conn_id or fs_conn_id)  # `conn_id` is the name before Airflow 2.8
         self.basepath: str = self.conn.extra_dejson.get("path", "")
+
+    @classmethod
+    def get_connection(cls, conn_id: str) -> Connection:
+        """Airflow makes `fs_default` along with its database, so DAGs count on it."""
+        try:
+            return super().get_connection(conn_id)
+        except AirflowNotFoundException:
+            if conn_id != FSHook.default_conn_name:
+                raise
+            return Connection(conn_id, cls.conn_type, extra={"path": "/"})
 
     def get_conn(self) -> None:
         """There is nothing to connect to."""

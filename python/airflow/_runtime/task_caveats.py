@@ -1,0 +1,61 @@
+"""Warnings about tasks that count on something which this machine lacks."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+from collections.abc import Iterator
+from typing import Any
+
+import jinja2
+
+from airflow._authoring.dag import DAG
+from airflow._authoring.operator import BaseOperator
+from airflow._runtime import problems
+from airflow.configuration import conf
+
+
+def find(dags: list[DAG]) -> list[dict[str, Any]]:
+    """Each warning once, at the first task that earns it."""
+    first: dict[str, BaseOperator] = {}
+    default_queue = conf.get("operators", "default_queue")
+    for task in (task for dag in dags for task in dag.tasks):
+        arguments = vars(task).get("partial_kwargs", vars(task))
+        if task.queue != default_queue:
+            first.setdefault(f"baram has no queues: a task in {task.queue!r} runs on this machine", task)
+        for message in (*_of_template_files(task, arguments), *_of_command(arguments)):
+            first.setdefault(message, task)
+    return [problems.at(task._source, message) for message, task in first.items()]
+
+
+def _of_template_files(task: BaseOperator, arguments: dict[str, Any]) -> Iterator[str]:
+    for field in task.template_fields if task.template_ext else ():
+        value = arguments.get(field)
+        for name in filter(task._names_file, value if isinstance(value, list) else [value]):
+            if _is_missing(name, task.get_template_env()):
+                yield (
+                    f"there is no template file {name!r}, so the task will fail unless one is made first. "
+                    "Add its folder to the DAG's template_searchpath, or if it is not a template, end it with a space."
+                )
+
+
+def _is_missing(name: Any, env: jinja2.Environment) -> bool:
+    with contextlib.suppress(OSError, UnicodeError):  # it is there, and rendering says what is wrong with it
+        try:
+            if env.loader:
+                env.loader.get_source(env, name)
+        except jinja2.TemplateNotFound:
+            return True
+    return False
+
+
+def _of_command(arguments: dict[str, Any]) -> Iterator[str]:
+    command, env = arguments.get("bash_command"), arguments.get("env")
+    has_own_path = isinstance(env, dict) and "PATH" in env
+    if (
+        isinstance(command, str)
+        and command.lstrip().startswith("airflow ")
+        and not has_own_path
+        and not shutil.which("airflow")
+    ):
+        yield "this will fail when it runs: there is no `airflow` command on PATH. See `baram --help` for baram's."
