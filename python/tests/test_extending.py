@@ -312,8 +312,8 @@ def test_imports_in_functions_are_tried_without_running_a_provider(binary):
 
 def test_changing_a_state_gets_a_warning(binary):
     body = """
-        def meddle(ti, lamp, **context):
-            ti.set_state("success")
+        def meddle(lamp, **context):
+            context["dag_run"].get_task_instance("other").set_state("success")
             context["dag_run"].set_state("failed")
             context["dag"].clear()
             lamp.set_state("on"), context.clear()

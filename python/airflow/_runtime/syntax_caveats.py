@@ -134,8 +134,10 @@ class _Module:
 
 
 def _last_name(node: ast.expr) -> str:
-    """Gives `ti` for each of `ti`, `self.ti` and `context["ti"]`."""
+    """Gives `ti` for each of `ti`, `self.ti` and `context["ti"]`, and for what `get_task_instance` returns."""
     match node:
+        case ast.Call(func=ast.Attribute(attr="get_task_instance")):
+            return "ti"
         case ast.Name(id=name) | ast.Attribute(attr=name) | ast.Subscript(slice=ast.Constant(value=str(name))):
             return name
     return ""
