@@ -89,9 +89,9 @@ with DAG("d", schedule=None):
 	s.ok("dags", "trigger", "d")
 	for restarts, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		s.awaitMarks("listening t", restarts+1)
-	if wait := s.query(`SELECT wait FROM task_instance WHERE wait LIKE '%classpath%'`); wait == "" || strings.Contains(wait, `"name"`) {
-		t.Errorf("want the trigger's arguments encrypted: %s", wait)
-	}
+		if wait := s.query(`SELECT wait FROM task_instance WHERE wait LIKE '%classpath%'`); wait == "" || strings.Contains(wait, `"name"`) {
+			t.Errorf("want the trigger's arguments encrypted: %s", wait)
+		}
 		s.stop(signal)
 		s.awaitGone(s.markedPIDs()...)
 		s.wantTasks("t deferred 1")

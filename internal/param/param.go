@@ -64,6 +64,7 @@ func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()
+	compiler.RegisterFormat(&jsonschema.Format{Name: "time", Validate: checkTimeOfDay})
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref reads no file and no URL
 	compiler.UseRegexpEngine(compilePattern)
 	const location = "urn:param"
@@ -71,6 +72,16 @@ func compile(schema json.RawMessage) (*jsonschema.Schema, error) {
 		return nil, err
 	}
 	return compiler.Compile(location)
+}
+
+// checkTimeOfDay is the format "time" as Airflow has it: without the zone that JSON Schema now demands.
+func checkTimeOfDay(value any) error {
+	if text, ok := value.(string); ok {
+		if _, err := time.Parse("15:4:5", text); err != nil {
+			return errors.New("write it as HH:MM:SS")
+		}
+	}
+	return nil
 }
 
 // pattern reads a regular expression as Python does, which Go's own cannot:
