@@ -1,17 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/server"
 )
 
@@ -40,13 +43,19 @@ connections and pools. baram's own flags come first; the rest are Python's, and 
 		if flags.Changed("help") {
 			return cmd.Help()
 		}
+		// A test suite is run from its project's root, with nothing configured.
+		if configured, err := config.Load(a.flags); err == nil && configured.Dags == filepath.Join(configured.Home, "dags") {
+			if info, err := os.Stat("dags"); err == nil && info.IsDir() {
+				a.flags.Dags = cmp.Or(a.flags.Dags, "dags")
+			}
+		}
 		cfg, err := a.settings(a.flags)
 		if err != nil {
 			return err
 		}
 		return server.Python(ctx, cfg, args[ours:], runInForeground)
 	})
-	a.dagsFlag(cmd, "the DAG `folder` (default $AIRFLOW_HOME/dags, or dags in the home)")
+	a.dagsFlag(cmd, "the DAG `folder` (default the configured one, or else ./dags)")
 	return cmd
 }
 
