@@ -1,6 +1,7 @@
 """Loading files: which DAGs are found, what goes wrong, and what the load depends on."""
 
 import os
+import sys
 import zipfile
 
 import pytest
@@ -155,3 +156,20 @@ def test_forks_of_one_load_get_their_own_random_numbers(binary):
     binary.write(in_dag("import random\ntask(lambda: random.random(), task_id='t')()"))
     loaded = binary.load().serve()
     assert binary.run(process=loaded.fork()).value != binary.run(process=loaded.fork()).value
+
+
+def test_a_fork_counts_references_only_to_its_own_objects(binary):
+    body = """
+        import sys, weakref
+
+        @task
+        def t():
+            before = sys.getrefcount(DAG)
+            held = [DAG] * 5
+            return [sys.getrefcount(DAG) - before, weakref.ref(type("Own", (), {})())() is None]
+
+        t()
+        """
+    binary.write(in_dag(body))
+    counted = 0 if sys.version_info[:2] in ((3, 12), (3, 13)) else 5
+    assert binary.run(process=binary.load().serve().fork()).value == [counted, True]

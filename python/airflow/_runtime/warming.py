@@ -16,7 +16,7 @@ from airflow._authoring.dag import DAG
 from airflow._execution import context, encoding
 from airflow._execution.dagrun import DagRun
 from airflow._execution.taskinstance import TaskInstance
-from airflow._runtime import policies
+from airflow._runtime import immortal, policies
 from airflow.exceptions import AirflowException
 from airflow.providers.standard.decorators import task
 from airflow.providers.standard.operators.bash import BashOperator
@@ -36,6 +36,7 @@ def warm_up() -> None:
         tempfile.gettempdir()
         policies.any_installed()
     gc.collect()
+    immortal.keep_everything()
 
 
 def _rehearse() -> None:
