@@ -6,7 +6,7 @@ import faulthandler
 import signal
 from typing import Any
 
-from airflow._runtime import channel, commands, forkserver
+from airflow._runtime import channel, commands, forkserver, warming
 
 
 def main(descriptor: int) -> None:
@@ -20,7 +20,10 @@ def main(descriptor: int) -> None:
         except channel.CallError:
             commands.exit_process(0)
         if command["command"] == "serve":
+            is_warm_interpreter = not outcome  # configure has none, and a load does
             forkserver.serve()
+            if is_warm_interpreter:
+                warming.claim_pages()
             outcome = {}
         else:
             outcome = commands.carry_out(command)

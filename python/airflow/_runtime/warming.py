@@ -23,12 +23,13 @@ from airflow.providers.standard.operators.bash import BashOperator
 
 # Python specialises a function's bytecode in place over its first few dozen calls.
 _REHEARSALS = 40
+# A bad setting or a full disk is reported by the load or the task that meets it.
+_REPORTED_LATER = (AirflowException, OSError, ValueError, KeyError)
 
 
 def warm_up() -> None:
     _finder.import_common()
-    # A bad setting or a full disk is reported by the load or the task that meets it.
-    with contextlib.suppress(AirflowException, OSError, ValueError, KeyError):
+    with contextlib.suppress(*_REPORTED_LATER):
         datetime.strptime("2024-01-01", "%Y-%m-%d")
         pendulum.now("Europe/Paris").format("YYYY-MM-DD")
         for _ in range(_REHEARSALS):
@@ -37,6 +38,12 @@ def warm_up() -> None:
         policies.any_installed()
     gc.collect()
     immortal.keep_everything()
+
+
+def claim_pages() -> None:
+    """Have a fork that was made ahead of need copy the pages that a load will write to, while nobody waits for it."""
+    with contextlib.suppress(*_REPORTED_LATER):
+        _rehearse()
 
 
 def _rehearse() -> None:
