@@ -157,9 +157,9 @@ func TestConfigMapListsEachFileOnce(t *testing.T) {
 
 func TestOddLinksAndFiles(t *testing.T) {
 	top := tree(t, map[string]string{
-		"shared/s.py": aDAG, "dags/real/a.py": aDAG,
-		"dags/alias": "-> real", "dags/outside": "-> ../shared", "dags/dangling.py": "-> nowhere",
-		"dags/real/up": "-> ../..", "dags/self": "-> self", "shared/back": "-> ../dags",
+		"elsewhere/s.py": aDAG, "dags/real/a.py": aDAG,
+		"dags/alias": "-> real", "dags/outside": "-> ../elsewhere", "dags/dangling.py": "-> nowhere",
+		"dags/real/up": "-> ../..", "dags/self": "-> self", "elsewhere/back": "-> ../dags",
 	})
 	must(t, unix.Mkfifo(top+"/dags/pipe.py", 0o600))
 	must(t, unix.Mkfifo(top+"/dags/"+ignoreFileName, 0o600))

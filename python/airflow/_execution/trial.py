@@ -22,6 +22,7 @@ from airflow._execution.log import LOG_FORMAT
 from airflow._host import host
 from airflow._runtime import callbacks, channel, describing, loading, running, wire
 from airflow.exceptions import AirflowException
+from airflow.secrets.local_filesystem import read_secrets
 from airflow.utils import timezone
 
 
@@ -81,16 +82,5 @@ def _as_if_forked(dag: DAG, task_id: str | None) -> Iterator[None]:
 
 
 def _as_environment(path: str | None, prefix: str) -> dict[str, str]:
-    """Read a file of connections or Variables: JSON, YAML, or lines of NAME=value."""
-    if not path:
-        return {}
-    with open(path, encoding="utf-8") as file:
-        if os.fspath(path).endswith(".env"):
-            entries = dict(re.findall(r"^([^#=\s]+)=(.*)$", file.read(), re.MULTILINE))
-        elif os.fspath(path).endswith(".json"):
-            entries = json.load(file)
-        else:
-            from airflow.utils import yaml
-
-            entries = yaml.safe_load(file) or {}
+    entries = read_secrets(os.fspath(path)) if path else {}
     return {prefix + name.upper(): v if isinstance(v, str) else json.dumps(v) for name, v in entries.items()}

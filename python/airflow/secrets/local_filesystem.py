@@ -23,8 +23,8 @@ def _parse_env(text: str) -> dict[str, str]:
     return entries
 
 
-def _read(path: str) -> dict[str, Any]:
-    text = Path(path).read_text(encoding="utf-8")
+def read_secrets(path: str) -> dict[str, Any]:
+    text = Path(path).read_text(encoding="utf-8-sig")
     try:
         match path.rpartition(".")[2].lower():
             case "json":
@@ -44,10 +44,10 @@ class LocalFilesystemBackend(BaseSecretsBackend):
         self.connections_file = connections_file_path
 
     def get_variable(self, key: str) -> str | None:
-        return _read(self.variables_file).get(key) if self.variables_file else None
+        return read_secrets(self.variables_file).get(key) if self.variables_file else None
 
     def get_connection(self, conn_id: str) -> Connection | None:
-        entry = _read(self.connections_file).get(conn_id) if self.connections_file else None
+        entry = read_secrets(self.connections_file).get(conn_id) if self.connections_file else None
         if isinstance(entry, dict):
             fields = {"extra" if name == "extra_dejson" else name: value for name, value in entry.items()}
             fields["conn_id"] = conn_id

@@ -105,6 +105,6 @@ def prepare_virtualenv(
 ) -> str:
     lines = list(requirements or ())
     if requirements_file_path:
-        lines += Path(requirements_file_path).read_text(encoding="utf-8").splitlines()
+        lines += Path(requirements_file_path).read_text(encoding="utf-8-sig").splitlines()
     environment = Virtualenv(python_bin, system_site_packages, lines, pip_install_options or (), index_urls)
     return environment.create(Path(venv_directory), SubprocessHook())
