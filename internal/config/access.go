@@ -19,6 +19,8 @@ type Access struct {
 	LoginLifetime time.Duration
 	// TrustedProxies are believed about the address that a request came from.
 	TrustedProxies []netip.Prefix
+	// OIDC is nil where logins are by password alone.
+	OIDC *OIDC
 }
 
 var accessKeys = map[string]kind{
@@ -26,6 +28,10 @@ var accessKeys = map[string]kind{
 	"tls_key":         textKind,
 	"login_lifetime":  durationKind,
 	"trusted_proxies": listKind,
+
+	"oidc_name": textKind, "oidc_issuer": textKind, "oidc_client_id": textKind, "oidc_client_secret": textKind, "oidc_client_secret_file": textKind,
+	"oidc_scopes": listKind, "oidc_username_claim": textKind, "oidc_groups_claim": textKind,
+	"oidc_groups": {[]string{"Tables"}, "written as [[access.oidc_groups]], once for each group"},
 }
 
 func (l *loader) readAccess(c *Config) (a Access) {
@@ -49,6 +55,7 @@ func (l *loader) readAccess(c *Config) (a Access) {
 	for _, proxies.text = range proxies.items {
 		a.TrustedProxies = append(a.TrustedProxies, convert(l, proxies, netip.Prefix{}, `an address or a network such as "10.0.0.0/8"`, parseNetwork))
 	}
+	a.OIDC = l.readOIDC()
 	return a
 }
 
