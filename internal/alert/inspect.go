@@ -90,10 +90,15 @@ func (o *Outbox) sample(r route.Route) message.Event {
 // List returns the newest alerts first, and says of each that is not sent why.
 func (o *Outbox) List(ctx context.Context, filter store.AlertFilter) ([]store.Alert, error) {
 	alerts, err := o.Store.Alerts(ctx, filter)
+	var resendable []int64
+	if err == nil {
+		resendable, err = o.Store.ResendableAlerts(ctx)
+	}
 	o.mu.Lock()
 	started := o.delivery != nil
 	o.mu.Unlock()
 	for i, a := range alerts {
+		_, alerts[i].Resendable = slices.BinarySearch(resendable, a.ID)
 		switch _, known := o.route(a.Route); {
 		case a.State != store.AlertPending:
 		case !known:

@@ -3,6 +3,7 @@ package alert
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"maps"
 	"time"
 
@@ -63,7 +64,8 @@ func (d *delivery) sendUnrecorded(alert route.Alert) {
 		d.logGivenUp(r.Name, 1, row.Reason)
 	}
 	d.insist(func(tx *store.Tx) error {
-		tx.AddAlert(row, nil)
+		body, _ := json.Marshal(alert.Event) // without it, the alert cannot be sent again
+		tx.AddAlert(row, body)
 		return nil
 	})
 }

@@ -18,6 +18,8 @@ const (
 
 	// So much may wait for one route. That is far more than a catch-up piles up behind a destination that works.
 	maxPendingBytes = 128 << 20
+	// So much is kept of what was given up, for someone to send again.
+	maxGivenUpBytes = 64 << 20
 )
 
 func (d *delivery) keepTidy() {
@@ -55,6 +57,7 @@ func (d *delivery) tidy(roomBytes int, abandon bool) error {
 			}
 		}
 		tx.PruneAlerts(now.Add(-keepFor), keepMost, now)
+		tx.TrimAlertEvents(min(maxGivenUpBytes, roomBytes))
 		return nil
 	})
 }

@@ -17,7 +17,8 @@ import (
 )
 
 func (a *app) alertsCommand() *cobra.Command {
-	cmd := group("alerts", "Test, list and silence alerts", a.testAlerts(), a.listAlerts(), a.addSilence(), a.listSilences(), a.liftSilence())
+	cmd := group("alerts", "Test, list, resend and silence alerts",
+		a.testAlerts(), a.listAlerts(), a.resendAlerts(), a.addSilence(), a.listSilences(), a.liftSilence())
 	cmd.Example = "  baram alerts test\n  baram alerts list --state given_up\n  baram alerts silence 'sales_*' --for 2h"
 	return cmd
 }
@@ -82,7 +83,44 @@ func (a *app) showAlerts(alerts []store.Alert) error {
 	for i, each := range alerts {
 		rows[i] = row{each, cmp.Or(each.File, each.DagID+" "+each.RunID)}
 	}
-	return list(a, rows, "raised_at", "route", "event", "about", "state", "attempts", "reason")
+	return list(a, rows, "raised_at", "route", "event", "about", "state", "attempts", "id", "reason")
+}
+
+func (a *app) resendAlerts() *cobra.Command {
+	var request control.Resend
+	var all bool
+	cmd := &cobra.Command{
+		Use: "resend [ID]...", Args: takes, Short: "Send alerts that were given up again",
+		Example: "  baram alerts resend 41 42\n  baram alerts resend --all --route finance --dry-run",
+		RunE: a.onHome(func(s session, args []string) error {
+			if all == (len(args) > 0) || !all && request.DagID+request.Route != "" {
+				return usagef("give either IDs from: baram alerts list --state given_up\nor --all, which --dag and --route can narrow")
+			}
+			for _, arg := range args {
+				id, err := strconv.ParseInt(arg, 10, 64)
+				if err != nil {
+					return usagef("ID is %q; give a number from: baram alerts list --state given_up", arg)
+				}
+				request.IDs = append(request.IDs, id)
+			}
+			alerts, err := call(s, control.ResendAlerts, request)
+			switch {
+			case err != nil:
+				return err
+			case len(alerts) == 0:
+				defer note("No alert that was given up can be sent again; with its ID, resend says why one cannot.")
+			case all && len(alerts) == control.MaxChanges:
+				defer note("These are the oldest %d; run this again for the rest.", len(alerts))
+			}
+			return a.showAlerts(alerts)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&all, "all", false, "all that can be sent again")
+	flags.StringVar(&request.DagID, "dag", "", "only those about the DAG with this `id`")
+	flags.StringVar(&request.Route, "route", "", "only those for the route with this `name`")
+	flags.BoolVar(&request.DryRun, "dry-run", false, "list them, and send nothing")
+	return cmd
 }
 
 func (a *app) addSilence() *cobra.Command {

@@ -31,6 +31,8 @@ type Alert struct {
 	RetryAt time.Time `json:"retry_at,omitzero"`
 	// Size is that of its event, in bytes.
 	Size int `json:"-"`
+	// Resendable is not stored. The outbox sets it of one that was given up and still has its event.
+	Resendable bool `json:"resendable,omitzero"`
 }
 
 // AlertState is where an alert stands.
@@ -58,11 +60,11 @@ func alertColumns(a *Alert) []any {
 	}
 }
 
-// AddAlert puts an alert in the outbox. The event is kept for as long as the alert is due.
+// AddAlert puts an alert in the outbox. The event is kept for as long as the alert is due, or may be sent again.
 func (tx *Tx) AddAlert(a Alert, event json.RawMessage) {
 	a.Size = len(event)
 	tx.exec(`INSERT INTO alert (`+alertNames+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, alertColumns(&a)[1:]...)
-	if !a.DueAt.IsZero() {
+	if !a.DueAt.IsZero() || a.State == AlertGivenUp && len(event) > 0 {
 		tx.exec(`INSERT INTO alert_event (id, body) SELECT max(id), ? FROM alert`, rawJSON{&event})
 	}
 }
@@ -72,7 +74,7 @@ func (tx *Tx) UpdateAlert(a Alert) {
 	tx.exec(`UPDATE alert SET state = ?, reason = ?, due_at = ?, settled_at = ?, message_id = ?, attempts = ?, retry_at = ?
 		WHERE id = ? AND due_at IS NOT NULL`,
 		a.State, a.Reason, micros{&a.DueAt}, micros{&a.SettledAt}, a.MessageID, a.Attempts, micros{&a.RetryAt}, a.ID)
-	if a.DueAt.IsZero() {
+	if a.DueAt.IsZero() && a.State != AlertGivenUp {
 		tx.exec(`DELETE FROM alert_event WHERE id = ?`, a.ID)
 	}
 }
@@ -80,7 +82,9 @@ func (tx *Tx) UpdateAlert(a Alert) {
 // settleAlerts ends the wait of those that match, for a reason.
 func (tx *Tx) settleAlerts(w where, state AlertState, reason string, now time.Time) (settled int64) {
 	w.and(`due_at IS NOT NULL`)
-	tx.exec(`DELETE FROM alert_event WHERE id IN (SELECT id FROM alert `+w.sql()+`)`, w.args...)
+	if state != AlertGivenUp {
+		tx.exec(`DELETE FROM alert_event WHERE id IN (SELECT id FROM alert `+w.sql()+`)`, w.args...)
+	}
 	return tx.exec(`UPDATE alert SET state = ?, reason = ?, settled_at = ?, due_at = NULL, retry_at = NULL `+w.sql(),
 		append([]any{state, reason, micros{&now}}, w.args...)...)
 }
@@ -138,7 +142,7 @@ func (r Reader) WaitingRoutes(ctx context.Context) ([]string, error) {
 	return list(ctx, r.statements, oneColumn[string], `SELECT DISTINCT route FROM alert WHERE due_at IS NOT NULL`)
 }
 
-// AlertEvent returns the event of an alert that waits, or nil.
+// AlertEvent returns the event of an alert that waits or may be sent again, or nil.
 func (r Reader) AlertEvent(ctx context.Context, id int64) (json.RawMessage, error) {
 	body, err := first(list(ctx, r.statements, func(body *json.RawMessage) []any { return []any{rawJSON{body}} },
 		`SELECT body FROM alert_event WHERE id = ?`, id))
