@@ -93,7 +93,7 @@ func (a *app) resendAlerts() *cobra.Command {
 		Use: "resend [ID]...", Args: takes, Short: "Send alerts that were given up again",
 		Example: "  baram alerts resend 41 42\n  baram alerts resend --all --route finance --dry-run",
 		RunE: a.onHome(func(s session, args []string) error {
-			if all == (len(args) > 0) || !all && request.DagID+request.Route != "" {
+			if all == (len(args) > 0) || !all && (request.DagIDs != nil || request.Route != "") {
 				return usagef("give either IDs from: baram alerts list --state given_up\nor --all, which --dag and --route can narrow")
 			}
 			for _, arg := range args {
@@ -117,7 +117,7 @@ func (a *app) resendAlerts() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&all, "all", false, "all that can be sent again")
-	flags.StringVar(&request.DagID, "dag", "", "only those about the DAG with this `id`")
+	flags.StringSliceVar(&request.DagIDs, "dag", nil, "only those about the DAG with this `id`")
 	flags.StringVar(&request.Route, "route", "", "only those for the route with this `name`")
 	flags.BoolVar(&request.DryRun, "dry-run", false, "list them, and send nothing")
 	return cmd

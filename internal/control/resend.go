@@ -34,11 +34,12 @@ func init() {
 }
 
 // Resend names alerts, all of which must be able to go. With no IDs it takes
-// whichever can of a DAG's and a route's, up to the oldest [MaxChanges].
+// whichever can of some DAGs' and a route's, up to the oldest [MaxChanges].
 type Resend struct {
-	IDs          []int64
-	DagID, Route string
-	DryRun       bool
+	IDs    []int64
+	DagIDs []string
+	Route  string
+	DryRun bool
 }
 
 func (s *Service) resendAlerts(ctx context.Context, request Resend) ([]store.Alert, error) {
@@ -66,7 +67,7 @@ func (s *Service) chooseResends(ctx context.Context, request Resend) ([]store.Al
 	if err != nil {
 		return nil, err
 	}
-	givenUp, err := s.Alerts.List(ctx, store.AlertFilter{DagID: request.DagID, Route: request.Route, State: store.AlertGivenUp, Limit: -1})
+	givenUp, err := s.Alerts.List(ctx, store.AlertFilter{DagIDs: request.DagIDs, Route: request.Route, State: store.AlertGivenUp, Limit: -1})
 	if err != nil {
 		return nil, err
 	}

@@ -156,12 +156,15 @@ func (r Reader) AlertEvent(ctx context.Context, id int64) (json.RawMessage, erro
 type AlertFilter struct {
 	DagID, Route string
 	State        AlertState
-	Limit        int
+	// DagIDs, unless it is nil, has all the DAGs that they may be about.
+	DagIDs []string
+	Limit  int
 }
 
 // Alerts lists the newest first.
 func (r Reader) Alerts(ctx context.Context, f AlertFilter) ([]Alert, error) {
 	var w where
+	among(&w, "dag_id", f.DagIDs)
 	if f.DagID != "" {
 		w.and(`dag_id = ?`, f.DagID)
 	}
