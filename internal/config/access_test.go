@@ -13,7 +13,7 @@ func TestAccess(t *testing.T) {
 		cfgFile:  "[api]\nssl_cert =\nssl_key = /api.key\n[api_auth]\njwt_expiration_time = 60\n",
 	}, nil)
 	c := load(t, Flags{})
-	same(t, fmt.Sprintf("{/web.crt %s/.baram/own.key  1m0s [10.0.0.0/8 ::1/128]}", root), fmt.Sprint(c.Access))
+	same(t, fmt.Sprintf("{/web.crt %s/.baram/own.key  1m0s [10.0.0.0/8 ::1/128] <nil>}", root), fmt.Sprint(c.Access))
 	same(t, "https://127.0.0.1:8080", c.BaseURL)
 }
 

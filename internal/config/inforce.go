@@ -147,8 +147,9 @@ var (
 		`pass|pwd|credentials?|headers|webhook(_url)?|heartbeat_url)(_cmd)?$`)
 	// publicKey matches those that only sound like a secret.
 	publicKey = regexp.MustCompile(`^(tls_key|oidc_client_secret_file|(url|key|secret)_env)$`)
-	// urlSecrets matches a URL's user and password, up to the last @, and its query.
-	urlUser, urlQuery = regexp.MustCompile(`://\S*@`), regexp.MustCompile(`(://[^\s?]*\?)\S+`)
+	// urlUser matches a user and a password up to the last @, with or without a scheme before them.
+	urlUser  = regexp.MustCompile(`(://)\S*@|^[^\s:/]+:[^\s/]\S*@`)
+	urlQuery = regexp.MustCompile(`(://[^\s?]*\?)\S+`)
 )
 
 func conceal(rules mask.Rules, s Shown) string {
@@ -158,7 +159,7 @@ func conceal(rules mask.Rules, s Shown) string {
 	case secretKey.MatchString(s.Key), strings.HasPrefix(s.Section, "alerts ") && s.Key == "url", s.Section == "opensearch" && s.Key == "username":
 		return mask.Hidden
 	}
-	value := urlQuery.ReplaceAllString(urlUser.ReplaceAllString(s.Value, "://"+mask.Hidden+"@"), "${1}"+mask.Hidden)
+	value := urlQuery.ReplaceAllString(urlUser.ReplaceAllString(s.Value, "${1}"+mask.Hidden+"@"), "${1}"+mask.Hidden)
 	if strings.Contains(s.Key, "webhook") || strings.Contains(value, "://hooks.") {
 		return mask.Hidden
 	}

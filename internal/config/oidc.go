@@ -57,6 +57,10 @@ func (f *decoded) readGroups(document map[string]toml.Primitive) {
 	for i, group := range within.Groups {
 		origin := fmt.Sprintf("%s: [[access.oidc_groups]] number %d", f.path, i+1)
 		f.toml[groupKey(i+1)] = setting{origin: origin}
+		if _, has := group["dags"]; has {
+			// An empty text would pass for no key, and so for all DAGs.
+			f.toml[groupKey(i+1)+".dags"] = setting{origin: origin + ": dags"}
+		}
 		for key, s := range f.settings(group, groupKeys, func(string) string { return origin + ": " }) {
 			f.toml[groupKey(i+1)+"."+key] = s
 		}
