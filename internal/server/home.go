@@ -53,8 +53,7 @@ func ciphers(keys, file string) func(first bool) (*secret.Cipher, error) {
 			keys, err = secret.KeyFile(file, first)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, errors.New("the stored Variables and connections are encrypted, and there is no key\n" +
-				"Set BARAM_FERNET_KEY to the one that they were stored with, or restore fernet.key in the home")
+			return nil, store.ErrNoKey
 		}
 		if err != nil {
 			return nil, err

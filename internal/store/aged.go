@@ -39,7 +39,7 @@ const (
 		EXISTS (` + watcher + ` AND watched_date = r.logical_date AND watched_run_id = '')
 			OR EXISTS (` + watcher + ` AND watched_date = 0 AND watched_run_id = r.run_id)
 			OR origin <> '' AND EXISTS (SELECT 1 FROM run INDEXED BY run_unfinished
-				WHERE ended_at IS NULL AND instr(r.origin, dag_id) AND instr(r.origin, run_id)),
+				WHERE ended_at IS NULL AND instr(r.origin, dag_id) > 0 AND instr(r.origin, run_id) > 0),
 		EXISTS (SELECT 1 FROM backfill WHERE id = r.backfill_id AND completed_at IS NULL),
 		EXISTS (SELECT 1 FROM vigil ` + ofRun + `),
 		EXISTS (SELECT 1 FROM asset_event ` + ofRun + `)
@@ -163,15 +163,15 @@ func (r Reader) EventsOf(ctx context.Context, key dag.RunKey) ([]EventSpan, erro
 // StrayEvents lists up to limit events from before a time, past a row, that have no run and that a later one of their
 // asset or their alias has followed. An alias may make a new asset every time.
 func (r Reader) StrayEvents(ctx context.Context, before time.Time, afterRow int64, limit int) ([]EventSpan, error) {
-	return list(ctx, r.statements, eventSpanColumns, `SELECT name, uri, alias, at, at, rowid FROM asset_event AS r
-		WHERE rowid > ? AND at < ? AND NOT EXISTS (SELECT 1 FROM run `+ofRun+`)
+	return list(ctx, r.statements, eventSpanColumns, `SELECT name, uri, alias, at, at, id FROM asset_event AS r
+		WHERE id > ? AND at < ? AND NOT EXISTS (SELECT 1 FROM run `+ofRun+`)
 		AND (EXISTS (SELECT 1 FROM asset_event WHERE alias = r.alias AND name = r.name AND uri = r.uri AND at > r.at)
 			OR EXISTS (SELECT 1 FROM json_each(r.body, '$.aliases') CROSS JOIN asset_event WHERE alias = value AND at > r.at))
-		ORDER BY rowid LIMIT ?`, afterRow, micros{&before}, limit)
+		ORDER BY id LIMIT ?`, afterRow, micros{&before}, limit)
 }
 
 // DeleteEvent deletes one of [Reader.StrayEvents].
-func (tx *Tx) DeleteEvent(row int64) { tx.exec(`DELETE FROM asset_event WHERE rowid = ?`, row) }
+func (tx *Tx) DeleteEvent(row int64) { tx.exec(`DELETE FROM asset_event WHERE id = ?`, row) }
 
 // StrayMisses lists the runs of a DAG that were never created, and whose misses were all noticed before a time.
 func (r Reader) StrayMisses(ctx context.Context, dagID string, before time.Time) ([]dag.RunKey, error) {
@@ -203,6 +203,6 @@ func (r Reader) HasSpareRecords(ctx context.Context, dagID string, before time.T
 // DeleteSpareRecord deletes one version of a DAG that is not the current one, or one
 // backfill that ended before a time, if no run refers to it. It reports whether there was one.
 func (tx *Tx) DeleteSpareRecord(dagID, currentVersion string, before time.Time) bool {
-	return tx.exec(`DELETE FROM dag_version WHERE rowid = (SELECT rowid FROM `+unusedVersions+` LIMIT 1)`, dagID, currentVersion) > 0 ||
-		tx.exec(`DELETE FROM backfill WHERE id = (SELECT id FROM `+spentBackfills+` LIMIT 1)`, dagID, micros{&before}) > 0
+	return tx.change(`DELETE FROM dag_version WHERE rowid = (SELECT rowid FROM `+unusedVersions+` LIMIT 1)`, dagID, currentVersion) > 0 ||
+		tx.change(`DELETE FROM backfill WHERE id = (SELECT id FROM `+spentBackfills+` LIMIT 1)`, dagID, micros{&before}) > 0
 }

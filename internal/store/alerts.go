@@ -85,7 +85,7 @@ func (tx *Tx) settleAlerts(w where, state AlertState, reason string, now time.Ti
 	if state != AlertGivenUp {
 		tx.exec(`DELETE FROM alert_event WHERE id IN (SELECT id FROM alert `+w.sql()+`)`, w.args...)
 	}
-	return tx.exec(`UPDATE alert SET state = ?, reason = ?, settled_at = ?, due_at = NULL, retry_at = NULL `+w.sql(),
+	return tx.change(`UPDATE alert SET state = ?, reason = ?, settled_at = ?, due_at = NULL, retry_at = NULL `+w.sql(),
 		append([]any{state, reason, micros{&now}}, w.args...)...)
 }
 
@@ -139,7 +139,7 @@ func (r Reader) NextAlertDue(ctx context.Context, route string) (time.Time, erro
 
 // WaitingRoutes names the routes for which alerts wait.
 func (r Reader) WaitingRoutes(ctx context.Context) ([]string, error) {
-	return list(ctx, r.statements, oneColumn[string], `SELECT DISTINCT route FROM alert WHERE due_at IS NOT NULL`)
+	return list(ctx, r.statements, oneColumn[string], `SELECT DISTINCT route FROM alert WHERE due_at IS NOT NULL ORDER BY route`)
 }
 
 // AlertEvent returns the event of an alert that waits or may be sent again, or nil.
@@ -177,9 +177,11 @@ func (r Reader) Alerts(ctx context.Context, f AlertFilter) ([]Alert, error) {
 	return list(ctx, r.statements, alertColumns, selectAlerts+w.sql()+` ORDER BY id DESC LIMIT ?`, append(w.args, f.Limit)...)
 }
 
+const deleteSettledAlerts = `DELETE FROM alert WHERE dag_id = ? AND run_id = ? AND due_at IS NULL`
+
 // DeleteSettledAlerts deletes a run's alerts, but for those that are still to be sent, and returns how many.
 func (tx *Tx) DeleteSettledAlerts(run dag.RunKey) int64 {
-	return tx.exec(`DELETE FROM alert WHERE dag_id = ? AND run_id = ? AND due_at IS NULL`, run.DagID, run.RunID)
+	return tx.change(deleteSettledAlerts, run.DagID, run.RunID)
 }
 
 // PruneAlerts deletes the settled alerts from before a time or beyond the newest few, the

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -27,10 +26,10 @@ type EventFilter struct {
 // Events lists asset events by time.
 func (r Reader) Events(ctx context.Context, f EventFilter) ([]dag.AssetEvent, error) {
 	w := eventsOfAsset(f.Asset, f.After, f.Before)
-	order := ` ORDER BY at`
+	order := ` ORDER BY at, id`
 	if f.Descending {
-		order += ` DESC`
+		order = ` ORDER BY at DESC, id DESC`
 	}
 	return list(ctx, r.statements, func(e *dag.AssetEvent) []any { return []any{asJSON{e}} },
-		`SELECT body FROM asset_event `+w.sql()+order+` LIMIT ?`, append(w.args, cmp.Or(f.Limit, -1))...)
+		`SELECT body FROM asset_event `+w.sql()+order+` LIMIT ?`, append(w.args, orAll(f.Limit))...)
 }

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	backfillNames   = `dag_id, options, paused, total, reached, skipped, first_date, created_at, completed_at, cancelled, id`
-	selectBackfills = `SELECT ` + backfillNames + ` FROM backfill `
+	backfillNames   = `dag_id, options, paused, total, reached, skipped, first_date, created_at, completed_at, cancelled`
+	selectBackfills = `SELECT id, ` + backfillNames + ` FROM backfill `
 	dateNames       = `logical_date, interval_start, interval_end, run_after`
 
 	// keptBackfills is how many of a DAG's are remembered.
@@ -20,8 +20,8 @@ const (
 
 func backfillColumns(b *dag.Backfill) []any {
 	return []any{
-		&b.DagID, asJSON{&b.BackfillOptions}, &b.Paused, &b.Total, &b.Reached, &b.Skipped, micros{&b.First},
-		micros{&b.CreatedAt}, micros{&b.CompletedAt}, &b.Cancelled, &b.ID,
+		&b.ID, &b.DagID, asJSON{&b.BackfillOptions}, &b.Paused, &b.Total, &b.Reached, &b.Skipped, micros{&b.First},
+		micros{&b.CreatedAt}, micros{&b.CompletedAt}, &b.Cancelled,
 	}
 }
 
@@ -33,7 +33,7 @@ func dateColumns(r *timetable.Run) []any {
 func (tx *Tx) AddBackfill(b dag.Backfill, dates []timetable.Run) int64 {
 	tx.exec(`DELETE FROM backfill WHERE dag_id = ?1 AND id NOT IN (SELECT id FROM backfill WHERE dag_id = ?1 ORDER BY id DESC LIMIT ?2)`,
 		b.DagID, keptBackfills-1)
-	tx.exec(`INSERT INTO backfill (`+backfillNames+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0))`, backfillColumns(&b)...)
+	tx.exec(`INSERT INTO backfill (`+backfillNames+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, backfillColumns(&b)[1:]...)
 	id, err := first(list(tx.ctx, tx.statements, oneColumn[int64], `SELECT id FROM backfill ORDER BY id DESC LIMIT 1`))
 	if tx.Fail(err); id == nil {
 		return 0
@@ -56,7 +56,7 @@ func (tx *Tx) saveBackfills(backfills []dag.Backfill) {
 }
 
 func (r Reader) openBackfills(ctx context.Context) ([]dag.Backfill, error) {
-	return list(ctx, r.statements, backfillColumns, selectBackfills+`WHERE completed_at IS NULL`)
+	return list(ctx, r.statements, backfillColumns, selectBackfills+`WHERE completed_at IS NULL ORDER BY id`)
 }
 
 // Backfills lists those of the given DAGs, or else all, the latest first.

@@ -28,13 +28,15 @@ func (r Reader) Assets(ctx context.Context) ([]Asset, error) {
 // AliasLinks lists each asset that has had an event through an alias, with that alias.
 func (r Reader) AliasLinks(ctx context.Context) ([]dag.Asset, error) {
 	return list(ctx, r.statements, func(a *dag.Asset) []any { return []any{&a.Alias, &a.Name, &a.URI} },
-		`SELECT DISTINCT alias, name, uri FROM asset_event WHERE alias > ''`)
+		`SELECT DISTINCT alias, name, uri FROM asset_event WHERE alias > '' ORDER BY alias, name, uri`)
 }
 
 // enter gives an id to an asset or an alias that has none. A reference by a name or a URI alone is neither.
 func (tx *Tx) enter(a dag.Asset, at time.Time) {
 	if a.Alias != "" || a.Name != "" && a.URI != "" {
-		tx.exec(`INSERT INTO asset (name, uri, alias, created_at, updated_at) VALUES (?1, ?2, ?3, ?4, ?4) ON CONFLICT DO NOTHING`,
+		// A conflict would use up an id in PostgreSQL.
+		tx.exec(`INSERT INTO asset (name, uri, alias, created_at, updated_at) SELECT ?1, ?2, ?3, ?4, ?4
+			WHERE NOT EXISTS (SELECT 1 FROM asset WHERE name = ?1 AND uri = ?2 AND alias = ?3)`,
 			a.Name, a.URI, a.Alias, micros{&at})
 	}
 }
@@ -56,7 +58,7 @@ func (tx *Tx) enterAssets(d *dag.DAG) {
 		tx.enter(detail.Asset, now)
 		const said = `(coalesce(nullif(?1, ''), asset_group), coalesce(?2, extra))`
 		tx.exec(`UPDATE asset SET (asset_group, extra) = `+said+`, updated_at = ?3
-			WHERE (alias, name, uri) = (?4, ?5, ?6) AND (asset_group, extra) <> `+said,
+			WHERE alias = ?4 AND name = ?5 AND uri = ?6 AND (asset_group, extra) <> `+said,
 			detail.Group, rawJSON{&detail.Extra}, micros{&now}, detail.Alias, detail.Name, detail.URI)
 	}
 }

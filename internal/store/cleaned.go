@@ -12,7 +12,7 @@ import (
 // What is remembered of cleaned runs: enough to answer the planner as if they were there.
 
 // rangeHolds asks whether a row of cleaned_range of the DAG ?1 holds the date ?2.
-const rangeHolds = `dag_id = ?1 AND manual IN (0, 1) AND last_date >= ?2 AND first_date <= ?2 AND (?2 - first_date) % step = 0`
+const rangeHolds = `dag_id = ?1 AND manual IN (false, true) AND last_date >= ?2 AND first_date <= ?2 AND (?2 - first_date) % step = 0`
 
 // CleanRun deletes a finished run, and records that there was one. Its other
 // rows are left to [Tx.DeleteLeftovers].
@@ -35,7 +35,7 @@ func (tx *Tx) recordDate(run dag.Run) {
 	if tx.Fail(err); known {
 		return
 	}
-	extended := tx.exec(`UPDATE cleaned_range SET step = ?2 - last_date, last_date = ?2
+	extended := tx.change(`UPDATE cleaned_range SET step = ?2 - last_date, last_date = ?2
 		WHERE dag_id = ?1 AND manual = ?3 AND (first_date = last_date OR last_date + step = ?2)
 		AND last_date = (SELECT max(last_date) FROM cleaned_range WHERE dag_id = ?1 AND manual = ?3 AND last_date < ?2)`, args...)
 	if extended == 0 {
@@ -85,7 +85,7 @@ func (r Reader) AmendPast(ctx context.Context, q plan.PastQuestion, past plan.Pa
 	if past.Run == nil {
 		return past, nil
 	}
-	cleaned, err := r.exists(ctx, `cleaned_range WHERE dag_id = ?1 AND manual IN (0, ?4) AND last_date > ?2 AND first_date < ?3
+	cleaned, err := r.exists(ctx, `cleaned_range WHERE dag_id = ?1 AND manual IN (false, ?4) AND last_date > ?2 AND first_date < ?3
 		AND first_date + (?3 - 1 - first_date) / step * step > ?2`, q.DagID, micros{&past.Run.LogicalDate}, micros{&q.Before}, !q.ScheduledOnly)
 	if cleaned || err != nil {
 		return plan.Past{}, err

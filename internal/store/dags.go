@@ -39,9 +39,8 @@ func (r Reader) definitions(ctx context.Context) (map[string]plan.Definition, er
 	all, err := list(ctx, r.statements,
 		func(d *plan.Definition) []any { return []any{&d.File, &d.Digest, asJSON{&d.DAG}} },
 		// A DAG that is gone, and has nothing left to finish, needs no tasks.
-		`SELECT file, digest, iif(
-			withdrawn AND dag_id NOT IN (SELECT dag_id FROM run WHERE ended_at IS NULL),
-			json_object('dag_id', dag_id, 'schedule', json_object('kind', 'none')), body)
+		`SELECT file, digest, CASE WHEN withdrawn AND dag_id NOT IN (SELECT dag_id FROM run WHERE ended_at IS NULL)
+			THEN '{"dag_id": ' || json_quote(dag_id) || ', "schedule": {"kind": "none"}}' ELSE body END
 		FROM dag_definition JOIN dag USING (dag_id)`)
 	byID := make(map[string]plan.Definition, len(all))
 	for _, def := range all {
@@ -67,7 +66,7 @@ func (r Reader) ImportErrors(ctx context.Context) ([]ImportError, error) {
 
 // SetImportError records a file's problem, or with nil that it has none, and reports whether it had one.
 func (tx *Tx) SetImportError(file string, problem *dag.Problem) (had bool) {
-	had = tx.exec(`DELETE FROM import_error WHERE file = ?`, file) > 0
+	had = tx.change(`DELETE FROM import_error WHERE file = ?`, file) > 0
 	if problem != nil {
 		tx.exec(`INSERT INTO import_error (file, problem) VALUES (?, ?)`, file, asJSON{problem})
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"math"
+	"slices"
 
 	"github.com/baram-project/baram/internal/dag"
 )
@@ -44,12 +45,25 @@ func (tx *Tx) DeleteHistory(dagID string) {
 func (tx *Tx) discard(key dag.RunKey) {
 	tx.exec(`DELETE FROM run WHERE `+runIs, key.DagID, key.RunID)
 	tx.exec(`INSERT INTO discarded_run (dag_id, run_id) VALUES (?, ?) ON CONFLICT DO NOTHING`, key.DagID, key.RunID)
-	tx.DeleteSettledAlerts(key)
+	tx.exec(deleteSettledAlerts, key.DagID, key.RunID)
 }
 
-// finishDiscarding keeps a new run from inheriting the rows of a discarded one with the same id.
+// makeWayFor keeps new runs from inheriting the rows of discarded ones with the same ids. There are seldom any.
+func (tx *Tx) makeWayFor(runs []dag.Run) {
+	if len(runs) == 0 || !tx.begin() {
+		return
+	}
+	discarded, err := list(tx.ctx, tx.statements, runKeyColumns, `SELECT dag_id, run_id FROM discarded_run`)
+	tx.Fail(err)
+	for _, run := range runs {
+		if slices.Contains(discarded, run.RunKey) {
+			tx.finishDiscarding(run.RunKey)
+		}
+	}
+}
+
 func (tx *Tx) finishDiscarding(key dag.RunKey) {
-	if tx.exec(`DELETE FROM discarded_run WHERE `+runIs, key.DagID, key.RunID) > 0 {
+	if tx.change(`DELETE FROM discarded_run WHERE `+runIs, key.DagID, key.RunID) > 0 {
 		tx.deleteParts(key, math.MaxInt)
 	}
 }
@@ -75,7 +89,7 @@ func (tx *Tx) deleteParts(key dag.RunKey, limit int) (deleted int) {
 		if part.key != "rowid" {
 			chosen = runIs + ` AND ` + chosen
 		}
-		deleted += int(tx.exec(`DELETE FROM `+part.table+` WHERE `+chosen, key.DagID, key.RunID, limit-deleted))
+		deleted += int(tx.change(`DELETE FROM `+part.table+` WHERE `+chosen, key.DagID, key.RunID, limit-deleted))
 	}
 	return deleted
 }

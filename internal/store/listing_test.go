@@ -235,7 +235,7 @@ func dropListing(b *testing.B, s *Store) {
 	drops, err := list(b.Context(), s.statements, oneColumn[string], `SELECT 'DROP ' || type || ' ' || name FROM sqlite_schema
 		WHERE type = 'trigger' OR name LIKE 'instance_by%'`)
 	if err == nil {
-		_, err = s.conn.ExecContext(b.Context(), strings.Join(drops, ";"))
+		_, err = s.database.(*sqliteFile).conn.ExecContext(b.Context(), strings.Join(drops, ";"))
 	}
 	if err != nil {
 		b.Fatal(err)

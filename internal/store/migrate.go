@@ -6,7 +6,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"log/slog"
 
 	"github.com/pressly/goose/v3"
 )
@@ -37,33 +36,37 @@ func schemaVersion(ctx context.Context, db *sql.DB) (version int64, err error) {
 		return 0, fmt.Errorf("%w\nThe home must be writable, and its database whole. Mend or restore it, or choose another --home", err)
 	}
 	if version > latestVersion() {
-		err = fmt.Errorf("a newer baram wrote this database (format %d; this one reads up to %d), and it was left untouched\n"+
-			"Upgrade baram, or choose another --home", version, latestVersion())
+		err = newerError(version, "--home")
 	}
 	return version, err
+}
+
+func newerError(version int64, setting string) error {
+	return fmt.Errorf("a newer baram wrote this database (format %d; this one reads up to %d), and it was left untouched\n"+
+		"Upgrade baram, or choose another %s", version, latestVersion(), setting)
 }
 
 // Format is the number of the latest migration, which every open database has had.
 func Format() int64 { return latestVersion() }
 
 // migrate commits each migration with its number, so after a crash it goes on from the first that is lacking.
-func (s *Store) migrate(ctx context.Context, version int64) error {
+func (f *sqliteFile) migrate(ctx context.Context, version int64) error {
 	// Set every time, since a restored backup has another mode.
 	setup := `PRAGMA journal_mode = WAL`
 	if version == 0 {
 		setup = `PRAGMA auto_vacuum = INCREMENTAL; ` + setup
 	}
-	if _, err := s.db.ExecContext(ctx, setup); err != nil || version == latestVersion() {
+	if _, err := f.db.ExecContext(ctx, setup); err != nil || version == latestVersion() {
 		return err
 	}
 	if version > 0 {
-		slog.Info("upgrading the database, which may take minutes if it is large", "database", s.path, "from_format", version, "to_format", latestVersion())
+		tellOfUpgrade(f.path, version)
 	}
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.db, files, goose.WithTableName(versionTable))
+	provider, err := goose.NewProvider(goose.DialectSQLite3, f.db, files, goose.WithTableName(versionTable))
 	if err != nil {
 		return err
 	}
@@ -71,6 +74,6 @@ func (s *Store) migrate(ctx context.Context, version int64) error {
 		return err
 	}
 	// A disk that is too small for this keeps no home from opening: unused pages are used again, and db clean tries once more.
-	_ = s.MakeShrinkable(ctx)
+	_ = f.MakeShrinkable(ctx)
 	return nil
 }

@@ -34,7 +34,7 @@ func formatOne(t *testing.T) (path string) {
 func contents(t *testing.T, path string, queries ...string) (texts map[string]string, _ []string) {
 	db := must(sql.Open("sqlite", path))
 	defer func() { _ = db.Close() }()
-	s := newStatements(db)
+	s := newStatements(prepareWith(db.PrepareContext))
 	defer s.close()
 	if queries == nil {
 		queries = must(list(t.Context(), s, oneColumn[string], `SELECT
@@ -78,7 +78,7 @@ func TestFormatOneKeepsEveryValue(t *testing.T) {
 		}
 	}
 	wantWhole(t, path, want, queries)
-	if !must(open(t, path).Shrinks(t.Context())) {
+	if !must(open(t, path).database.(*sqliteFile).shrinks(t.Context())) {
 		t.Error("it cannot give space back")
 	}
 }
@@ -95,7 +95,7 @@ func TestMigratingSurvivesACrash(t *testing.T) {
 	reader := must(db.Begin())
 	defer func() { _ = reader.Rollback() }()
 	must(reader.Exec(`SELECT count(*) FROM run`))
-	s := &Store{db: db, Reader: Reader{statements: newStatements(db)}}
+	s := &sqliteFile{db: db, reader: Reader{statements: newStatements(prepareWith(db.PrepareContext))}}
 	if err := s.migrate(t.Context(), 1); err != nil {
 		t.Fatal(err)
 	}

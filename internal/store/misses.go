@@ -81,12 +81,12 @@ func (r Reader) TimedRuns(ctx context.Context, dagID string, from, to time.Time)
 	return list(ctx, r.statements, func(t *TimedRun) []any {
 		return []any{&t.State, micros{&t.Due}, micros{&t.EndedAt}, &t.Cleared, &t.Missed, &t.Backlog, &t.Watched}
 	}, `WITH missed AS (
-			SELECT run_id, min(deadline) AS deadline, max(backlog) AS backlog FROM sla_miss WHERE dag_id = ? GROUP BY run_id
+			SELECT run_id, min(deadline) AS deadline, count(*) FILTER (WHERE backlog) > 0 AS backlog FROM sla_miss WHERE dag_id = ? GROUP BY run_id
 		), watched AS (
 			SELECT run_id FROM vigil WHERE dag_id = ?
 		), timed AS (
 			SELECT state, CASE WHEN logical_date > run_after THEN logical_date ELSE run_after END AS due, ended_at,
-				cleared_at IS NOT NULL, deadline IS NOT NULL, coalesce(backlog, 0), run_id IN (SELECT run_id FROM watched)
+				cleared_at IS NOT NULL, deadline IS NOT NULL, coalesce(backlog, false), run_id IN (SELECT run_id FROM watched)
 			FROM run LEFT JOIN missed USING (run_id) WHERE dag_id = ? AND (deadline IS NOT NULL OR warned ->> 'timed' IS NOT NULL)
 			UNION ALL
 			SELECT '', deadline, NULL, false, true, backlog, false FROM missed

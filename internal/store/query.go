@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 )
@@ -23,30 +24,56 @@ type statements struct {
 }
 
 type preparer interface {
-	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+	prepare(ctx context.Context, query string) (statement, error)
 }
+
+type statement interface {
+	query(ctx context.Context, args []any, each func(scanner) error) error
+	close()
+}
+
+// writing is what the writer's statements can also do.
+type writing interface {
+	// exec may leave the work, and any failure, to a later statement.
+	exec(ctx context.Context, args []any) error
+	// change returns the number of rows that it changed.
+	change(ctx context.Context, args []any) (int64, error)
+}
+
+type scanner interface{ Scan(into ...any) error }
 
 func newStatements(on preparer) *statements { return &statements{on: on} }
 
-func (s *statements) get(ctx context.Context, query string) (*sql.Stmt, error) {
-	if statement, ok := s.prepared.Load(query); ok {
-		return statement.(*sql.Stmt), nil
+func (s *statements) get(ctx context.Context, query string) (statement, error) {
+	if prepared, ok := s.prepared.Load(query); ok {
+		return prepared.(statement), nil
 	}
-	statement, err := s.on.PrepareContext(ctx, query)
+	prepared, err := s.on.prepare(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	first, raced := s.prepared.LoadOrStore(query, statement)
+	first, raced := s.prepared.LoadOrStore(query, prepared)
 	if raced {
-		_ = statement.Close()
+		prepared.close()
 	}
-	return first.(*sql.Stmt), nil
+	return first.(statement), nil
 }
 
 func (s *statements) close() {
-	for _, statement := range s.prepared.Range {
-		_ = statement.(*sql.Stmt).Close()
+	for _, prepared := range s.prepared.Range {
+		prepared.(statement).close()
 	}
+}
+
+func (s *statements) each(ctx context.Context, query string, args []any, each func(scanner) error) error {
+	statement, err := s.get(ctx, query)
+	if err == nil {
+		err = statement.query(ctx, args, each)
+	}
+	if err != nil {
+		return fmt.Errorf("read the database: %w", err)
+	}
+	return nil
 }
 
 // A columns function lists pointers to a record's fields in the order of its
@@ -54,24 +81,25 @@ func (s *statements) close() {
 type columns[T any] func(*T) []any
 
 func list[T any](ctx context.Context, s *statements, fields columns[T], query string, args ...any) ([]T, error) {
-	statement, err := s.get(ctx, query)
-	if err != nil {
-		return nil, fmt.Errorf("read the database: %w", err)
-	}
-	rows, err := statement.QueryContext(ctx, args...)
-	if err != nil {
-		return nil, fmt.Errorf("read the database: %w", err)
-	}
-	defer func() { _ = rows.Close() }()
 	records := []T{}
-	for rows.Next() {
+	err := s.each(ctx, query, args, func(row scanner) error {
 		var record T
-		if err := rows.Scan(fields(&record)...); err != nil {
-			return nil, fmt.Errorf("read the database: %w", err)
-		}
+		err := row.Scan(fields(&record)...)
 		records = append(records, record)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return records, rows.Err()
+	return records, nil
+}
+
+// orAll is the LIMIT for one that is zero or less for none.
+func orAll(limit int) int {
+	if limit <= 0 {
+		return math.MaxInt
+	}
+	return limit
 }
 
 // first is the first record of a [list], or nil.

@@ -17,7 +17,7 @@ func (r Reader) Alert(ctx context.Context, id int64) (*Alert, error) {
 
 // ReviveAlert makes an alert that was given up due again, if it still has its event.
 func (tx *Tx) ReviveAlert(id int64, now time.Time) (revived bool) {
-	return tx.exec(`UPDATE alert SET state = ?, reason = '', due_at = ?, settled_at = NULL, message_id = ''
+	return tx.change(`UPDATE alert SET state = ?, reason = '', due_at = ?, settled_at = NULL, message_id = ''
 		WHERE id = ? AND state = ? AND EXISTS (SELECT 1 FROM alert_event WHERE alert_event.id = alert.id)`,
 		AlertPending, micros{&now}, id, AlertGivenUp) > 0
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -74,7 +73,7 @@ func (r Reader) Runs(ctx context.Context, f RunFilter) ([]dag.Run, error) {
 	among(&w, "logical_date", dates)
 	w.within("coalesce(logical_date, run_after)", f.From, f.To)
 	return list(ctx, r.statements, runColumns,
-		selectRuns+w.sql()+` ORDER BY coalesce(logical_date, run_after) DESC, run_id DESC LIMIT ?`, append(w.args, cmp.Or(f.Limit, -1))...)
+		selectRuns+w.sql()+` ORDER BY coalesce(logical_date, run_after) DESC, run_id DESC LIMIT ?`, append(w.args, orAll(f.Limit))...)
 }
 
 // Previous returns the latest run before a logical date, or nil. An empty state matches all.

@@ -3,36 +3,15 @@ package store
 import (
 	"context"
 	"errors"
-	"net/url"
-	"os"
-	"path/filepath"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/baram-project/baram/internal/dag"
 )
 
-// peek opens the database at path without changing or migrating it. It returns nil if there is none, or it is empty.
-func peek(ctx context.Context, path string, options Options) (*Store, error) {
-	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
-		return nil, nil
-	}
-	query := url.Values{"_pragma": {"query_only(true)"}}
-	if unix.Access(filepath.Dir(path), unix.W_OK) != nil {
-		query.Set("immutable", "1") // SQLite could not make its side files
-	}
-	s, version, err := connect(ctx, path, options, query)
-	if err == nil && version == 0 {
-		return nil, s.Close()
-	}
-	return s, err
-}
-
-// Samples lists the instances that succeeded in the latest runs of some DAGs, from the database at
-// path, which it leaves as it is. Of each it reads only the DAG, the task, the times and the length.
-func Samples(ctx context.Context, path string, dagIDs []string) (samples []dag.Instance, err error) {
+// Samples lists the instances that succeeded in the latest runs of some DAGs, from the database at a
+// location, which it leaves as it is. Of each it reads only the DAG, the task, the times and the length.
+func Samples(ctx context.Context, location string, dagIDs []string) (samples []dag.Instance, err error) {
 	const runs, indexes = 20, 50
-	s, err := peek(ctx, path, Options{})
+	s, err := peek(ctx, location, Options{})
 	if s == nil {
 		return nil, err
 	}
@@ -50,4 +29,14 @@ func Samples(ctx context.Context, path string, dagIDs []string) (samples []dag.I
 		samples = append(samples, more...)
 	}
 	return samples, nil
+}
+
+// HasRuns reports whether there is a database at a location, with a run in it.
+func HasRuns(ctx context.Context, location string) (_ bool, err error) {
+	s, err := peek(ctx, location, Options{})
+	if s == nil {
+		return false, err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	return s.exists(ctx, `run`)
 }

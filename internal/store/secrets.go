@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/baram-project/baram/internal/secret"
@@ -89,10 +90,13 @@ func (v Vault[T]) Set(tx *Tx, records ...T) error {
 
 // Delete reports whether the record existed.
 func (v Vault[T]) Delete(tx *Tx, name string) bool {
-	return tx.exec(`DELETE FROM secret WHERE kind = ? AND name = ?`, v.Kind, name) > 0
+	return tx.change(`DELETE FROM secret WHERE kind = ? AND name = ?`, v.Kind, name) > 0
 }
 
 func (r Reader) sealer(ctx context.Context) (*secret.Cipher, error) {
+	if cipher, err := r.options.Cipher(false); !errors.Is(err, ErrNoKey) {
+		return cipher, err
+	}
 	// A new key beside records of a lost one would leave no key that reads them all.
 	others, err := list(ctx, r.statements, oneColumn[string], `SELECT name FROM secret LIMIT 1`)
 	if err != nil {

@@ -1,22 +1,16 @@
-// Package store keeps all durable state, and holds all SQL.
+// Package store keeps all durable state, in SQLite or PostgreSQL, and holds all SQL.
 //
 // There is one writer, which works through a [Tx], and any number of readers,
 // which see what has been committed. The caller makes sure that only one
-// process writes to a database.
+// process writes to a SQLite file. In PostgreSQL a lease does.
 package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
-	"net/url"
-	"os"
 
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/secret"
-
-	_ "modernc.org/sqlite" // the driver
 )
 
 // Options say how to open a store.
@@ -25,94 +19,79 @@ type Options struct {
 	Cipher func(first bool) (*secret.Cipher, error)
 	// DefaultPoolSlots is the size of the default pool until someone sets it.
 	DefaultPoolSlots int
-	// Throwaway gives up durability for speed.
+	// Throwaway gives up durability for speed, and renews no lease.
 	Throwaway bool
+
+	// These are for PostgreSQL.
+	Holder    Holder
+	MustExist bool
 }
+
+// ErrUnavailable says that a request may or may not have taken effect, and can be repeated.
+var ErrUnavailable = errors.New("the scheduler cannot record changes")
 
 // Store is an open database. Its own methods read committed state, from any goroutine.
 type Store struct {
 	Reader
-	path   string
-	db     *sql.DB
-	conn   *sql.Conn
+	database
 	writer *statements
 }
 
-const (
-	busyTimeout = "10000" // milliseconds
-	// logLimit is what the write-ahead log is cut back to after a long reader or a large commit has made it grow.
-	logLimit = "8388608"
-)
-
-// Open opens the SQLite database at path, and creates or migrates it.
-func Open(ctx context.Context, path string, options Options) (*Store, error) {
-	// Made here so that only its owner can read it. SQLite gives its side files the same mode.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		err = file.Close()
-	}
-	if err != nil && !errors.Is(err, os.ErrExist) {
-		return nil, err
-	}
-	synchronous := "synchronous(FULL)"
-	if options.Throwaway {
-		synchronous = "synchronous(OFF)"
-	}
-	s, version, err := connect(ctx, path, options, url.Values{"_pragma": {synchronous, "journal_size_limit(" + logLimit + ")"}})
-	if err != nil {
-		return nil, err
-	}
-	if err = s.migrate(ctx, version); err == nil {
-		s.conn, err = s.db.Conn(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(openError(path, err), s.Close())
-	}
-	s.writer = newStatements(s.conn)
-	return s, nil
+// database is what SQLite and PostgreSQL each do in their own way.
+type database interface {
+	space
+	begin(context.Context) error
+	commit(context.Context) error
+	rollBack(context.Context)
+	// settle returns once no earlier commit can still take effect.
+	settle() error
+	trouble() error
+	deposed() <-chan struct{}
+	close() error
 }
 
-// connect opens a database without changing it, and refuses one that is too new.
-func connect(ctx context.Context, path string, options Options, query url.Values) (*Store, int64, error) {
-	query.Set("mode", "rw")
-	query.Add("_pragma", "busy_timeout("+busyTimeout+")")
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, OmitHost: true, RawQuery: query.Encode()}).String())
-	if err != nil {
-		return nil, 0, err
+// Open opens the database at a location, and creates or migrates it. That is the path of a SQLite file, or the URL of a PostgreSQL database.
+func Open(ctx context.Context, location string, options Options) (*Store, error) {
+	if IsPostgres(location) {
+		return openPostgres(ctx, location, options)
 	}
-	const connections = 8 // the writer's, and the readers'
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
-	s := &Store{Reader: Reader{newStatements(db), options}, path: path, db: db}
-	version, err := schemaVersion(ctx, db)
-	if err != nil {
-		return nil, 0, errors.Join(openError(path, err), db.Close())
-	}
-	return s, version, nil
+	return openSQLite(ctx, location, options)
 }
 
-func openError(path string, cause error) error {
-	if IsFull(cause) {
-		return fmt.Errorf("open %s: %w\nIts disk is full. Nothing is lost: free some space there, such as by deleting old logs, and try again", path, cause)
+// peek opens a database without changing or migrating it. It returns nil if there is none, or it is empty.
+func peek(ctx context.Context, location string, options Options) (*Store, error) {
+	if IsPostgres(location) {
+		return peekPostgres(ctx, location, options)
 	}
-	return fmt.Errorf("open %s: %w", path, cause)
+	return peekSQLite(ctx, location, options)
 }
 
 // Close closes the database.
 func (s *Store) Close() error {
 	s.statements.close()
-	if s.conn == nil {
-		return s.db.Close()
-	}
 	s.writer.close()
-	return errors.Join(s.conn.Close(), s.db.Close())
+	return s.close()
 }
 
-// Borrow copies the Variables, connections and pools of the database at path,
+// Snapshot reads all that a planner starts from, once a commit whose outcome is unknown has had one.
+func (s *Store) Snapshot(ctx context.Context) (plan.Snapshot, error) {
+	if err := s.settle(); err != nil {
+		return plan.Snapshot{}, err
+	}
+	return s.Reader.Snapshot(ctx)
+}
+
+// Away reports whether the database is known not to answer.
+func (s *Store) Away() bool { return s.trouble() != nil }
+
+// Deposed is closed once another process has taken the database over. This one can then never write again.
+func (s *Store) Deposed() <-chan struct{} { return s.deposed() }
+
+// Borrow copies the Variables, connections and pools of the database at a location,
 // and if asked its DAGs, and leaves it as it is. A database that does not exist has none.
 // It may be of any format, unless DAGs are asked for.
-func (s *Store) Borrow(ctx context.Context, path string, withDAGs bool) error {
-	from, err := peek(ctx, path, s.options)
+func (s *Store) Borrow(ctx context.Context, location string, withDAGs bool) error {
+	from, err := peek(ctx, location, s.options)
 	if from == nil {
 		return err
 	}
@@ -127,7 +106,7 @@ func (s *Store) Borrow(ctx context.Context, path string, withDAGs bool) error {
 	}
 	var snapshot plan.Snapshot
 	if withDAGs {
-		if snapshot, err = from.Snapshot(ctx); err != nil {
+		if snapshot, err = from.Reader.Snapshot(ctx); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 
 	"github.com/baram-project/baram/internal/plan"
@@ -13,7 +12,7 @@ import (
 // nothing costs nothing.
 type Tx struct {
 	Reader
-	conn  *sql.Conn
+	on    database
 	ctx   context.Context
 	begun bool
 	err   error
@@ -22,30 +21,39 @@ type Tx struct {
 // Begin starts a transaction. The previous one must have been committed.
 func (s *Store) Begin(ctx context.Context) *Tx {
 	// Never cancelled: half a batch is worth less than the moment that the rest takes.
-	return &Tx{Reader: Reader{s.writer, s.options}, conn: s.conn, ctx: context.WithoutCancel(ctx)}
+	return &Tx{Reader: Reader{s.writer, s.options}, on: s.database, ctx: context.WithoutCancel(ctx)}
 }
 
 // begin comes before each write, and reports whether it may go ahead.
 func (tx *Tx) begin() bool {
-	if !tx.begun {
-		tx.begun = true
-		tx.exec(`BEGIN IMMEDIATE`)
+	if !tx.begun && tx.err == nil {
+		tx.begun, tx.err = true, tx.on.begin(tx.ctx)
 	}
 	return tx.err == nil
 }
 
-// exec returns the number of rows that it changed.
-func (tx *Tx) exec(query string, args ...any) (changed int64) {
+// write is nil if the transaction has failed.
+func (tx *Tx) write(query string) writing {
 	if !tx.begin() {
-		return 0
+		return nil
 	}
 	statement, err := tx.statements.get(tx.ctx, query)
 	if tx.err = err; err != nil {
-		return 0
+		return nil
 	}
-	result, err := statement.ExecContext(tx.ctx, args...)
-	if tx.err = err; err == nil {
-		changed, tx.err = result.RowsAffected()
+	return statement.(writing)
+}
+
+func (tx *Tx) exec(query string, args ...any) {
+	if statement := tx.write(query); statement != nil {
+		tx.err = statement.exec(tx.ctx, args)
+	}
+}
+
+// change is exec that returns the number of rows that it changed. Like a read, it costs a round trip to PostgreSQL.
+func (tx *Tx) change(query string, args ...any) (changed int64) {
+	if statement := tx.write(query); statement != nil {
+		changed, tx.err = statement.change(tx.ctx, args)
 	}
 	return changed
 }
@@ -62,18 +70,16 @@ func (tx *Tx) Fail(err error) {
 
 // Commit makes the writes durable. After an error they may or may not be.
 func (tx *Tx) Commit() error {
-	if tx.begun {
-		tx.exec(`COMMIT`)
+	if tx.begun && tx.err == nil {
+		tx.err = tx.on.commit(tx.ctx)
 	}
-	err := tx.err
-	if err == nil {
+	if tx.err == nil {
 		return nil
 	}
 	if tx.begun {
-		tx.err = nil
-		tx.exec(`ROLLBACK`) // fails if SQLite has rolled back already
+		tx.on.rollBack(tx.ctx)
 	}
-	return fmt.Errorf("write the database: %w", err)
+	return fmt.Errorf("write the database: %w", tx.err)
 }
 
 // Save writes what the planner has changed.
@@ -81,8 +87,8 @@ func (tx *Tx) Save(changes plan.Changes) {
 	for i := range changes.Statuses {
 		tx.exec(putStatus, statusColumns(&changes.Statuses[i])...)
 	}
+	tx.makeWayFor(changes.Runs)
 	for i := range changes.Runs {
-		tx.finishDiscarding(changes.Runs[i].RunKey)
 		tx.exec(putRun, runColumns(&changes.Runs[i])...)
 	}
 	for i := range changes.Deleted {
@@ -112,7 +118,7 @@ func (r Reader) Snapshot(ctx context.Context) (s plan.Snapshot, err error) {
 	if s.Definitions, err = r.definitions(ctx); err != nil {
 		return s, err
 	}
-	if s.Runs, err = list(ctx, r.statements, runColumns, selectRuns+`WHERE ended_at IS NULL`); err != nil {
+	if s.Runs, err = list(ctx, r.statements, runColumns, selectRuns+`WHERE ended_at IS NULL ORDER BY dag_id, run_id`); err != nil {
 		return s, err
 	}
 	s.Instances, err = list(ctx, r.statements, instanceColumns,

@@ -14,7 +14,7 @@ func (tx *Tx) Watch(watcher dag.RunKey, watch dag.Watch) (cleaned []string) {
 	one := func(name, runID string, date time.Time) {
 		key := dag.RunKey{DagID: watch.DagID, RunID: runID}
 		if watcher.DagID != "" {
-			tx.exec(`INSERT INTO watch (dag_id, run_id, watched_dag_id, watched_run_id, watched_date) VALUES (?, ?, ?, ?, coalesce(?, 0))
+			tx.exec(`INSERT INTO watch (dag_id, run_id, watched_dag_id, watched_run_id, watched_date) VALUES (?, ?, ?, ?, coalesce(CAST(? AS BIGINT), 0))
 				ON CONFLICT DO NOTHING`, watcher.DagID, watcher.RunID, key.DagID, key.RunID, micros{&date})
 		}
 		gone, err := tx.WasCleaned(tx.ctx, key, date)

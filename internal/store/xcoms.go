@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -44,7 +43,7 @@ func (r Reader) XComs(ctx context.Context, f XComFilter) ([]dag.XCom, error) {
 	among(&w, "map_index", f.MapIndexes)
 	return list(ctx, r.statements,
 		func(x *dag.XCom) []any { return keyColumns(&x.InstanceKey, &x.Key, rawJSON{&x.Value}) },
-		`SELECT `+keyNames+`, key, value FROM `+tables+` `+w.sql()+` ORDER BY `+order+` LIMIT ?`, append(w.args, cmp.Or(f.Limit, -1))...)
+		`SELECT `+keyNames+`, key, value FROM `+tables+` `+w.sql()+` ORDER BY `+order+` LIMIT ?`, append(w.args, orAll(f.Limit))...)
 }
 
 // Slice is a part of the values that a task left in a run.
@@ -90,7 +89,10 @@ func (tx *Tx) SetItems(of dag.InstanceKey, items []json.RawMessage) {
 
 // SetXCom writes or replaces an XCom.
 func (tx *Tx) SetXCom(x dag.XCom, at time.Time) {
-	tx.exec(`INSERT OR REPLACE INTO xcom (`+keyNames+`, key, written_at, value) VALUES (?, ?, ?, ?, ?, ?, coalesce(?, 'null'))`,
+	if len(x.Value) == 0 {
+		x.Value = json.RawMessage("null")
+	}
+	tx.exec(`INSERT OR REPLACE INTO xcom (`+keyNames+`, key, written_at, value) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		keyColumns(&x.InstanceKey, x.Key, micros{&at}, rawJSON{&x.Value})...)
 }
 
