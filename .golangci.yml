@@ -131,6 +131,7 @@ linters:
             - {pkg: github.com/baram-project/baram/internal/api, desc: that is a layer above}
             - {pkg: github.com/baram-project/baram/internal/cli, desc: that is a layer above}
             - {pkg: github.com/baram-project/baram/internal/server, desc: that is a layer above}
+            - {pkg: github.com/baram-project/baram/internal/web, desc: that is a layer above}
   exclusions:
     rules:
       - linters: [forbidigo]

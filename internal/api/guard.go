@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/baram-project/baram/internal/access"
+	"github.com/baram-project/baram/internal/login"
 )
 
 // ServeHTTP checks the login, the route, the caller's right to it and the body's size, in that order.
@@ -18,7 +19,7 @@ func (a *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (a *server) serve(w http.ResponseWriter, r *http.Request) error {
 	e, methods := a.router.find(r)
-	caller, maxBody := access.Caller{Address: addressOf(r, a.Access.TrustedProxies)}, int64(maxStrangersBody)
+	caller, maxBody := access.Caller{Address: login.AddressOf(r, a.Access.TrustedProxies)}, int64(maxStrangersBody)
 	if e == nil || !e.need.noLogin {
 		var err error
 		if caller, err = a.authenticate(r, caller.Address); err != nil {

@@ -49,7 +49,7 @@ func (c *connections) count(conn net.Conn, state http.ConnState) {
 		peer, _ := netip.ParseAddrPort(conn.RemoteAddr().String())
 		address := peer.Addr().Unmap()
 		client = login.Network(address.String())
-		if len(c.clients) >= maxConnections || c.held[client] >= maxConnectionsOfOne && !isAmong(address, c.proxies) {
+		if len(c.clients) >= maxConnections || c.held[client] >= maxConnectionsOfOne && !login.IsAmong(address, c.proxies) {
 			_ = conn.Close()
 			return
 		}

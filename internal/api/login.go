@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -81,22 +79,4 @@ func (a *server) authenticate(r *http.Request, address string) (access.Caller, e
 	}
 	user, err := a.Gate.Password(r.Context(), name, password, address)
 	return user.From(address), err
-}
-
-// addressOf returns where a request came from: the last hop that is not one of the proxies.
-func addressOf(r *http.Request, proxies []netip.Prefix) string {
-	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-	address := peer.Addr().Unmap()
-	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
-		earlier, err := netip.ParseAddr(strings.TrimSpace(hop))
-		if err != nil || !isAmong(address, proxies) {
-			break
-		}
-		address = earlier.Unmap().WithZone("")
-	}
-	return address.String()
-}
-
-func isAmong(address netip.Addr, networks []netip.Prefix) bool {
-	return slices.ContainsFunc(networks, func(network netip.Prefix) bool { return network.Contains(address) })
 }

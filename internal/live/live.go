@@ -30,6 +30,7 @@ var (
 type Hub struct {
 	mu      sync.Mutex
 	readers map[*Reader]bool
+	board   board
 	closed  bool
 }
 
@@ -66,7 +67,10 @@ func (h *Hub) Observe(changes plan.Changes) {
 	size := sizeOf(&changes)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if size == 0 || len(h.readers) == 0 {
+	if size == 0 {
+		return
+	}
+	if h.board.post(&changes); len(h.readers) == 0 {
 		return
 	}
 	commit := new(changes)
@@ -87,6 +91,7 @@ func (h *Hub) Close() {
 		close(r.commits)
 	}
 	h.readers, h.closed = nil, true
+	h.board.advance()
 }
 
 // Next waits for at least one event.

@@ -12,6 +12,8 @@ import (
 	"github.com/baram-project/baram/internal/loader"
 	"github.com/baram-project/baram/internal/login"
 	"github.com/baram-project/baram/internal/tasklog"
+	"github.com/baram-project/baram/internal/web"
+	"github.com/baram-project/baram/internal/web/kit"
 )
 
 // secure puts TLS on the listener, if that is set up.
@@ -33,11 +35,13 @@ func secure(listener net.Listener, settings config.Access, log *slog.Logger) (ne
 
 // servePublic answers those who have a login, until stop is called.
 func (e *engine) servePublic(listener net.Listener, files *loader.Loader, logs *tasklog.Logs, watchers watchers, log *slog.Logger) (stop func()) {
-	settings := e.config.Access
-	server := api.NewServer(api.New(api.Options{
-		Service: e.control, Gate: login.New(e.store, log), Access: settings, Log: log,
+	settings, gate := e.config.Access, login.New(e.store, log)
+	rest := api.New(api.Options{
+		Service: e.control, Gate: gate, Access: settings, Log: log,
 		Logs: logs, LastScan: files.LastScan, Live: watchers.live, Metrics: watchers.metrics.Handler(e.control, log),
-	}), settings.TrustedProxies, log)
+	})
+	site := &kit.Site{Service: e.control, Gate: gate, Config: e.config, Logs: logs, Live: watchers.live, Log: log}
+	server := api.NewServer(web.New(site, rest), settings.TrustedProxies, log)
 	go func() { _ = server.Serve(listener) }()
 	return func() {
 		watchers.live.Close()

@@ -1,0 +1,79 @@
+package kit
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/baram-project/baram/internal/access"
+	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/login"
+)
+
+type refusal struct {
+	error
+	status int
+}
+
+// Refuse is an error with a status of the handler's choice. A command's error needs no wrapping.
+func Refuse(status int, format string, args ...any) error {
+	return refusal{fmt.Errorf(format, args...), status}
+}
+
+// StatusOf returns the status that an error is answered with. A form that is shown again with its error takes it for [Page.Status].
+func StatusOf(err error) int {
+	refused, isRefusal := errors.AsType[refusal](err)
+	_, isThrottled := errors.AsType[login.ThrottledError](err)
+	switch {
+	case err == nil:
+		return http.StatusOK
+	case isRefusal:
+		return refused.status
+	case isThrottled:
+		return http.StatusTooManyRequests
+	case errors.Is(err, login.ErrPassword), errors.Is(err, login.ErrToken):
+		return http.StatusUnauthorized
+	case errors.Is(err, access.ErrForbidden):
+		return http.StatusForbidden
+	case control.FaultOf(err) == control.Unclassified:
+		return http.StatusInternalServerError
+	}
+	return int(control.FaultOf(err))
+}
+
+// Sentence returns an error's text as a page shows it.
+func Sentence(err error) string {
+	text := strings.TrimPrefix(err.Error(), access.ErrForbidden.Error()+": ")
+	first, size := utf8.DecodeRuneInString(text)
+	if word, _, _ := strings.Cut(text, " "); text == "" || strings.ContainsAny(word, "_./:") {
+		return text // it begins with a name
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+func (r *Request) fail(err error) {
+	status := StatusOf(err)
+	if status == http.StatusInternalServerError && r.Context().Err() == nil {
+		r.Site.Log.Error("a request failed", "request", r.Method+" "+r.URL.Path, "error", err)
+	}
+	switch {
+	case !IsNavigation(r.Request) || status == http.StatusUnauthorized && r.isScripted():
+		if status == http.StatusUnauthorized {
+			r.W.Header().Set("WWW-Authenticate", "Bearer")
+		}
+		r.W.Header().Set("Content-Type", "application/json")
+		r.W.WriteHeader(status)
+		_ = json.NewEncoder(r.W).Encode(map[string]string{"detail": err.Error()}) // the client has left
+	case status == http.StatusUnauthorized && r.Method == http.MethodGet && r.Here() != HomeURL:
+		_ = r.Redirect(LoginURL.With("next", string(r.Here())))
+	case status == http.StatusUnauthorized:
+		_ = r.Redirect(LoginURL)
+	default:
+		title := http.StatusText(status)
+		_ = r.Render(Page{Title: title, Status: status}, failure(status, title, Sentence(err))) // it has nothing that can fail
+	}
+}
