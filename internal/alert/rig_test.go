@@ -20,6 +20,7 @@ import (
 	"github.com/baram-project/baram/internal/alert/send"
 	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/pgtest"
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/scheduler"
 	"github.com/baram-project/baram/internal/store"
@@ -30,6 +31,7 @@ type rig struct {
 	*testing.T
 	*Outbox
 	home      string
+	database  string
 	began     time.Time
 	scheduler *breakable
 	stop      func()
@@ -65,7 +67,7 @@ func (b *breakable) Do(ctx context.Context, do func(*plan.Planner, *store.Tx) er
 func withRig(t *testing.T, settings string, test func(r *rig)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{T: t, home: t.TempDir(), began: time.Now()}
+		r := &rig{T: t, home: t.TempDir(), database: pgtest.Location(t), began: time.Now()}
 		r.start(settings)
 		defer func() { r.stop() }()
 		test(r)
@@ -83,7 +85,7 @@ func (r *rig) start(settings string) {
 	r.must(os.WriteFile(filepath.Join(r.home, "baram.toml"), []byte(settings), 0o600))
 	cfg, err := config.Load(config.Flags{Home: r.home})
 	r.must(err)
-	s, err := store.Open(r.Context(), filepath.Join(r.home, "baram.db"), store.Options{Throwaway: true})
+	s, err := store.Open(r.Context(), r.database, store.Options{Throwaway: true})
 	r.must(err)
 	log := slog.New(slog.DiscardHandler)
 	r.Outbox = New(Options{Config: cfg, Store: s, Log: log, Tail: func(dag.InstanceKey, int, int) ([]string, error) { return nil, nil }})

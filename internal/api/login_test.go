@@ -13,6 +13,7 @@ import (
 	"github.com/baram-project/baram/internal/access"
 	"github.com/baram-project/baram/internal/api"
 	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/pgtest"
 	"github.com/baram-project/baram/internal/store"
 )
 
@@ -38,7 +39,9 @@ func TestAccess(t *testing.T) {
 		})
 	}
 	kept, err := os.ReadFile(filepath.Join(shared.home, "baram.db-wal"))
-	shared.must(err)
+	if !pgtest.Chosen() {
+		shared.must(err)
+	}
 	if strings.Contains(shared.log.String()+string(kept), "hush") {
 		t.Error("a secret is in the server's log or, as it was typed, in the database")
 	}

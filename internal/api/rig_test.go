@@ -19,6 +19,7 @@ import (
 	"github.com/baram-project/baram/internal/access"
 	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/pgtest"
 	"github.com/baram-project/baram/internal/server"
 )
 
@@ -41,7 +42,7 @@ func newRig(t testing.TB, files map[string]string, dagIDs ...string) *rig {
 		r.must(os.MkdirAll(filepath.Dir(path), 0o700))
 		r.must(os.WriteFile(path, []byte(text), 0o600))
 	}
-	cfg, err := config.Load(config.Flags{Home: r.home, Dags: filepath.Join(r.home, "dags"), Listen: "127.0.0.1:0"})
+	cfg, err := config.Load(config.Flags{Home: r.home, Dags: filepath.Join(r.home, "dags"), Listen: "127.0.0.1:0", Database: pgtest.Setting(t)})
 	r.must(err)
 
 	ctx, stop := context.WithCancel(context.Background())

@@ -107,6 +107,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.flags.Python, "python", "", "the `interpreter` for DAG files and tasks (default python3)")
 	flags.StringVar(&a.flags.AirflowVersion, "airflow-version", "", "the `version` whose rules DAGs follow: 2, 3 or auto (default auto)")
 	flags.StringVar(&a.flags.AirflowConfig, "airflow-config", "", "the `path` of your airflow.cfg")
+	flags.StringVar(&a.flags.Database, "database", "", "the postgres:// `URL` of the database (default SQLite in the home)")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "say more; run prints each task's log")
 	a.output.register(root, flags, "output", "o", "the `format` of results")
 	return root
@@ -120,7 +121,7 @@ var airflowCommands = map[string]string{
 	"dag-processor":     "use: baram serve",
 	"users remove-role": "a user has one role; set it with: baram users update --role",
 	"roles":             "the roles are viewer, operator and admin; see: baram users create --help",
-	"db reset":          "to start afresh, stop the server and delete baram.db and its -wal and -shm files from the home",
+	"db reset":          "to start afresh, stop the server and delete baram.db and its -wal and -shm files from the home, or drop its PostgreSQL database",
 	"db downgrade":      "restore a backup that the older baram made",
 }
 

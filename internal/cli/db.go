@@ -18,7 +18,7 @@ import (
 )
 
 func (a *app) dbCommand() *cobra.Command {
-	cmd := group("db", "Clean, back up and inspect the database", a.dbStatus(), a.dbClean(), a.dbBackup(), a.dbCheck(), a.dbMigrate())
+	cmd := group("db", "Clean, back up, copy and inspect the database", a.dbStatus(), a.dbClean(), a.dbBackup(), a.dbCopy(), a.dbCheck(), a.dbMigrate())
 	cmd.Example = "  baram db status\n  baram db clean --clean-before-timestamp 2024-01-01 --dry-run\n  baram db backup /backups/baram.db"
 	return cmd
 }
@@ -156,7 +156,11 @@ func printUsage(u control.Usage) error {
 	table := newTable(os.Stdout)
 	line := func(format string, args ...any) { fmt.Fprintln(table, printable(fmt.Sprintf(format, args...))) }
 	line("Database %s, format %d", u.Path, u.Format)
-	line("  %s, of which %s unused, and a write-ahead log of %s; its disk has %s free", size(u.Bytes), size(u.UnusedBytes), size(u.WALBytes), size(u.FreeBytes))
+	if store.IsPostgres(u.Path) {
+		line("  %s in tables and indexes", size(u.Bytes))
+	} else {
+		line("  %s, of which %s unused, and a write-ahead log of %s; its disk has %s free", size(u.Bytes), size(u.UnusedBytes), size(u.WALBytes), size(u.FreeBytes))
+	}
 	const largest = 8
 	tables := slices.DeleteFunc(u.Tables, func(t store.TableUsage) bool { return t.Rows == 0 })
 	for _, t := range tables[:min(len(tables), largest)] {

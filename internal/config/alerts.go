@@ -23,9 +23,9 @@ type Alerts struct {
 	HeartbeatInterval time.Duration
 }
 
-// Secrets lists the URLs, keys and passwords of alerts and mail. Tasks inherit those in the environment.
+// Secrets lists the URLs, keys and passwords of the database, alerts and mail. Tasks inherit those in the environment.
 func (c *Config) Secrets() []string {
-	secrets := []string{c.Alerts.HeartbeatURL, c.SMTP.Password}
+	secrets := append(databaseSecrets(c.Database), c.Alerts.HeartbeatURL, c.SMTP.Password)
 	for _, r := range c.Alerts.Routes {
 		for _, credential := range []Credential{r.URL, r.Key, r.Secret} {
 			value, _ := credential.Value() // what is not set cannot be printed

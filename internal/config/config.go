@@ -16,7 +16,7 @@ import (
 
 // Flags holds the command line's settings. An empty one was not given.
 type Flags struct {
-	Home, Python, AirflowVersion, AirflowConfig, Dags, Listen string
+	Home, Python, AirflowVersion, AirflowConfig, Dags, Listen, Database string
 }
 
 // Config is the settings in force. Its paths are absolute, with symlinks left as they are.
@@ -31,6 +31,10 @@ type Config struct {
 	BaseURL string
 	// FernetKey is empty where the home's own key is to be used.
 	FernetKey string
+	// Database is a PostgreSQL URL, which may hold a password. It is empty for SQLite in the home.
+	Database string
+	// ScratchDatabase, if set, holds what is otherwise throwaway state. It lets the recorded cases run on PostgreSQL.
+	ScratchDatabase string
 
 	Dags        string
 	Plugins     string
@@ -83,7 +87,7 @@ func (c *Config) PythonPaths() []string {
 func Load(f Flags) (*Config, error) {
 	l := &loader{flags: map[string]string{
 		"home": f.Home, "python": f.Python, "airflow_version": f.AirflowVersion,
-		"airflow_config": f.AirflowConfig, "dags": f.Dags, "listen": f.Listen,
+		"airflow_config": f.AirflowConfig, "dags": f.Dags, "listen": f.Listen, "database": f.Database,
 	}}
 	c := &Config{FernetKey: os.Getenv("BARAM_FERNET_KEY")}
 
@@ -104,15 +108,13 @@ func (l *loader) readHome(c *Config) {
 	if len(l.errs) == 0 {
 		l.readTOML(filepath.Join(c.Home, "baram.toml"))
 	}
-	if os.Getenv("BARAM_DATABASE") != "" {
-		l.fail(fmt.Errorf("BARAM_DATABASE is not supported by this version of baram: %s; unset it", unsupported["database"]))
-	}
 }
 
 func (l *loader) readValues(c *Config) {
 	c.Python = l.command(l.own("python"), "python3")
 	c.AirflowVersion = l.choice(l.own("airflow_version"), "auto", "auto", "2", "3")
 	c.Listen = l.address(l.own("listen"), "127.0.0.1:8080")
+	c.Database, c.ScratchDatabase = l.database(l.own("database")), l.database(variable("BARAM_SCRATCH_DATABASE"))
 	c.Access = l.readAccess(c)
 	c.BaseURL = l.url(l.own("base_url"), localURL(c.Access.Scheme(), c.Listen))
 

@@ -222,7 +222,7 @@ func TestErrors(t *testing.T) {
 		{tomlFile, `callback_timeout = "0s"`, "longer than zero"},
 		{tomlFile, `base_url = "example.com"`, "must be a URL"},
 		{tomlFile, `airflow_config = "gone.cfg"`, ".baram/gone.cfg, which does not exist"},
-		{tomlFile, `database = "postgres://h"`, "baram.toml:1: database is not supported by this version"},
+		{tomlFile, `database = "baram.db"`, "baram.toml:1: database must be a URL"},
 		{tomlFile, "\n[[alerts]]\nknid = 'slack'", `baram.toml: [[alerts]] number 1: unknown key "knid"`},
 		{tomlFile, "[logs]\nparallelism = 3", "baram.toml:2: [logs] parallelism belongs to no table"},
 		{tomlFile, "history.max_age = 'long'", `baram.toml:1: [history] max_age is "long"`},
@@ -243,7 +243,7 @@ func TestErrors(t *testing.T) {
 		{"AIRFLOW_CONFIG", "/no/such.cfg", "AIRFLOW_CONFIG names /no/such.cfg"},
 		{"BARAM_AIRFLOW_VERSION", "2.10", `BARAM_AIRFLOW_VERSION is "2.10", but must be one of auto, 2, 3`},
 		{"BARAM_LISTEN", "8080", "a host and port"},
-		{"BARAM_DATABASE", "postgres://h", "BARAM_DATABASE is not supported"},
+		{"BARAM_DATABASE", "sqlite://h", "BARAM_DATABASE must be a URL"},
 		{"HOME", "", "HOME is not set"},
 	} {
 		t.Run(test.want, func(t *testing.T) {

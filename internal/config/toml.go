@@ -37,6 +37,7 @@ var tomlKeys = map[string]kind{
 	"dags":               textKind,
 	"plugins_folder":     textKind,
 	"listen":             textKind,
+	"database":           textKind,
 	"base_url":           textKind,
 	"parallelism":        integerKind,
 	"import_timeout":     durationKind,
@@ -60,11 +61,6 @@ var tableKeys = map[string]map[string]kind{"logs": logsKeys, "history": historyK
 type table struct {
 	origin   string // such as "baram.toml: [[alerts]] number 2"
 	settings map[string]setting
-}
-
-// unsupported holds the reserved keys, each with what happens in its place.
-var unsupported = map[string]string{
-	"database": "state is kept in SQLite, in the home",
 }
 
 // elsewhere holds the settings that people may expect to be keys.
@@ -126,8 +122,6 @@ func (f *decoded) settings(values map[string]toml.Primitive, kinds map[string]ki
 		value, _ := f.locate(values[key])
 		kind, known := kinds[key]
 		switch _, topLevel := tomlKeys[key]; {
-		case unsupported[key] != "":
-			f.fail(fmt.Errorf("%s%s is not supported by this version of baram: %s; remove it", place(key), key, unsupported[key]))
 		case !known && topLevel:
 			f.fail(fmt.Errorf("%s%s belongs to no table; move it to the top of the file, above every [table]", place(key), key))
 		case !known:

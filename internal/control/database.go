@@ -106,7 +106,9 @@ func (s *Service) status(ctx context.Context, _ Nothing) (Usage, error) {
 	u.Bytes, u.WALBytes = s.Store.Size()
 	var errs [6]error
 	u.UnusedBytes, errs[0] = s.Store.Unused(ctx)
-	u.FreeBytes, errs[1] = s.Store.Room()
+	if u.FreeBytes, errs[1] = s.Store.Room(); errors.Is(errs[1], errors.ErrUnsupported) {
+		errs[1] = nil
+	}
 	u.Tables, errs[2] = s.Store.Tables(ctx)
 	u.Cleaned, errs[3] = s.Store.CleanedRanges(ctx)
 	u.Logs, errs[4] = s.LogUsage(ctx)

@@ -9,13 +9,13 @@ import (
 	"hash/fnv"
 	"log/slog"
 	"maps"
-	"path/filepath"
 	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/pgtest"
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/scheduler"
 	"github.com/baram-project/baram/internal/store"
@@ -48,7 +48,7 @@ type process struct {
 
 func newWorld(t *testing.T) *world {
 	w := &world{
-		T: t, path: filepath.Join(t.TempDir(), "baram.db"),
+		T: t, path: pgtest.Location(t),
 		dags: map[string]dag.DAG{}, running: map[dag.Token]*process{}, story: map[string][]string{},
 	}
 	w.start()

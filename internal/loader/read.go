@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/param"
+	"github.com/baram-project/baram/internal/store"
 	"github.com/baram-project/baram/internal/timetable"
 )
 
@@ -24,6 +26,8 @@ type File struct {
 
 	inputs []string
 	cost   time.Duration // of CPU
+	// heldUp is set if the load had to wait for the database, which may be all that is wrong with it.
+	heldUp atomic.Bool
 }
 
 // Error is the file's errors as one, or nil.
@@ -51,7 +55,13 @@ func (l *Loader) read(ctx context.Context, path string) *File {
 		return f
 	}
 	description := p.Describe(ctx, path, func(op string, args json.RawMessage) (any, error) {
-		return l.options.Calls.Call(ctx, "", op, args)
+		for {
+			value, err := l.options.Calls.Call(ctx, "", op, args)
+			if !errors.Is(err, store.ErrAway) || ctx.Err() != nil {
+				return value, err
+			}
+			f.heldUp.Store(true)
+		}
 	})
 	p.Close()
 	f.cost = p.Ending().CPU

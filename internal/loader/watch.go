@@ -160,7 +160,7 @@ func (w *watcher) start(ctx context.Context, e *entry, periodic bool) {
 	w.loading++
 	go func() {
 		file := w.read(ctx, e.path)
-		w.results <- result{e, file, periodic, ctx.Err() != nil}
+		w.results <- result{e, file, periodic, ctx.Err() != nil || file.heldUp.Load()}
 	}()
 }
 

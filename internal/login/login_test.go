@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/baram-project/baram/internal/access"
+	"github.com/baram-project/baram/internal/pgtest"
 	"github.com/baram-project/baram/internal/store"
 )
 
@@ -26,7 +26,7 @@ func write(t *testing.T, g *Gate, change func(*store.Tx)) {
 // withGate runs a test on a virtual clock. The user ana has the password "right", with a hash that costs little.
 func withGate(t *testing.T, test func(*testing.T, *Gate)) {
 	synctest.Test(t, func(t *testing.T) {
-		s, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "db"), store.Options{Throwaway: true})
+		s, err := store.Open(t.Context(), pgtest.Location(t), store.Options{Throwaway: true})
 		if err != nil {
 			t.Fatal(err)
 		}

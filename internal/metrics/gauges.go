@@ -132,6 +132,8 @@ func (g *gauges) disk(gauge emit) error {
 	room, err := g.service.Store.Room()
 	if err == nil {
 		gauge("disk_free_bytes", free, float64(room), "part", "database")
+	} else if errors.Is(err, errors.ErrUnsupported) {
+		return nil
 	}
 	return err
 }

@@ -32,7 +32,7 @@ func (s *Scheduler) GuardDisk(ctx context.Context, raise func(dag.Notice)) {
 		}
 		room, err := s.store.Room()
 		full := err == nil && room < limit
-		if failure := s.failure.Load(); !full && failure != nil {
+		if !full && (s.failure.Load() != nil || s.store.Trouble() != nil) {
 			// A quota fills with room to spare, so only a write can tell.
 			full = store.IsFull(s.Do(ctx, func(_ *plan.Planner, tx *store.Tx) error {
 				tx.Probe(time.Now())

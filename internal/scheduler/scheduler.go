@@ -23,7 +23,7 @@ import (
 
 var (
 	// ErrUnavailable says that a request may or may not have taken effect, and can be repeated.
-	ErrUnavailable = errors.New("the scheduler cannot record changes")
+	ErrUnavailable = store.ErrUnavailable
 	// ErrStopped says that the loop has ended.
 	ErrStopped = errors.New("the scheduler has stopped")
 )
@@ -78,6 +78,8 @@ type request struct {
 	do   func(*plan.Planner, *store.Tx) error
 	err  error
 	done chan struct{}
+	// unstored is true of one that needs no store, and so is run while there is none.
+	unstored bool
 }
 
 type watcher struct {
@@ -117,16 +119,28 @@ func (s *Scheduler) restore(ctx context.Context, mode plan.Mode) error {
 // Do runs do on the loop, and returns once all that follows from it is
 // committed. If do returns an error it must have changed nothing.
 func (s *Scheduler) Do(ctx context.Context, do func(*plan.Planner, *store.Tx) error) error {
-	return s.send(ctx, s.requests, do)
+	return s.send(ctx, s.requests, &request{do: do})
 }
 
 // DoFirst is [Scheduler.Do] at the head of a batch, where the records hold all that the planner has changed.
 func (s *Scheduler) DoFirst(ctx context.Context, do func(*plan.Planner, *store.Tx) error) error {
-	return s.send(ctx, s.firsts, do)
+	return s.send(ctx, s.firsts, &request{do: do})
 }
 
-func (s *Scheduler) send(ctx context.Context, to chan<- *request, do func(*plan.Planner, *store.Tx) error) error {
-	r := &request{do: do, done: make(chan struct{})}
+// Steer is [Scheduler.Do] for what is not stored, and so works while the store does not.
+func (s *Scheduler) Steer(ctx context.Context, steer func(*plan.Planner)) error {
+	err := s.send(ctx, s.requests, &request{unstored: true, do: func(p *plan.Planner, _ *store.Tx) error {
+		steer(p)
+		return nil
+	}})
+	if errors.Is(err, ErrUnavailable) {
+		return nil
+	}
+	return err
+}
+
+func (s *Scheduler) send(ctx context.Context, to chan<- *request, r *request) error {
+	r.done = make(chan struct{})
 	select {
 	case to <- r:
 	case <-s.stopped:
@@ -151,11 +165,7 @@ func (s *Scheduler) send(ctx context.Context, to chan<- *request, do func(*plan.
 // Await returns once holds is true of the committed state.
 func (s *Scheduler) Await(ctx context.Context, holds func(*plan.Planner) bool) error {
 	w := watcher{ctx, holds, make(chan struct{})}
-	err := s.Do(ctx, func(*plan.Planner, *store.Tx) error {
-		s.watchers = append(s.watchers, w)
-		return nil
-	})
-	if err != nil && !errors.Is(err, ErrUnavailable) {
+	if err := s.Steer(ctx, func(*plan.Planner) { s.watchers = append(s.watchers, w) }); err != nil {
 		return err
 	}
 	select {
@@ -168,16 +178,9 @@ func (s *Scheduler) Await(ctx context.Context, holds func(*plan.Planner) bool) e
 	}
 }
 
-// SetMode changes what the planner may start. The mode is not stored, so this works while the store does not.
+// SetMode changes what the planner may start.
 func (s *Scheduler) SetMode(ctx context.Context, mode plan.Mode) error {
-	err := s.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
-		p.SetMode(mode)
-		return nil
-	})
-	if errors.Is(err, ErrUnavailable) {
-		return nil
-	}
-	return err
+	return s.Steer(ctx, func(p *plan.Planner) { p.SetMode(mode) })
 }
 
 // Ping has the loop take a step, and returns when it last completed one.
@@ -201,10 +204,10 @@ func (s *Scheduler) Failure() error {
 	if err := s.failure.Load(); err != nil {
 		return *err
 	}
-	return nil
+	return s.store.Trouble()
 }
 
-// Run is the loop. It returns when ctx ends.
+// Run is the loop. It returns when ctx ends, or another process has taken the store over.
 func (s *Scheduler) Run(ctx context.Context, worker Worker) {
 	defer close(s.stopped)
 	timer := time.NewTimer(0)
@@ -214,6 +217,8 @@ func (s *Scheduler) Run(ctx context.Context, worker Worker) {
 		var batch []*request
 		select {
 		case <-ctx.Done():
+			return
+		case <-s.store.Deposed():
 			return
 		case <-timer.C:
 		case r := <-firsts:
@@ -235,7 +240,9 @@ func (s *Scheduler) Run(ctx context.Context, worker Worker) {
 		firsts = s.firsts
 		switch wakeAt := s.planner.WakeAt(); {
 		case err != nil:
-			s.recover(ctx, err)
+			if !s.recover(ctx, err) {
+				return
+			}
 			timer.Reset(0)
 		case !settled:
 			firsts = nil // the last answers have changed the planner, and not yet the records
@@ -358,17 +365,44 @@ func (s *Scheduler) satisfy(w watcher) (gone bool) {
 	return gone
 }
 
-// recover replaces a planner that may be ahead of the store.
-func (s *Scheduler) recover(ctx context.Context, cause error) {
+// recover replaces a planner that may be ahead of the store. It reports false if the loop is to end instead.
+func (s *Scheduler) recover(ctx context.Context, cause error) bool {
 	for cause != nil {
 		if previous := s.failure.Swap(new(cause)); previous == nil || (*previous).Error() != cause.Error() {
 			s.options.Log.Error("nothing new starts until the database works again", "error", cause)
 		}
 		select {
 		case <-ctx.Done():
-			return
+			return false
+		case <-s.store.Deposed():
+			return false
 		case <-time.After(restorePause):
 		}
-		cause = s.restore(ctx, s.planner.Mode())
+		if cause = s.restore(ctx, s.planner.Mode()); cause != nil {
+			s.refuseWaiting(cause)
+		}
+	}
+	return true
+}
+
+// refuseWaiting keeps callers from hanging for as long as the store is away.
+func (s *Scheduler) refuseWaiting(cause error) {
+	var batch []*request
+	for waiting := true; waiting; {
+		select {
+		case r := <-s.firsts:
+			batch = append(batch, r)
+		case r := <-s.requests:
+			batch = append(batch, r)
+		default:
+			waiting = false
+		}
+	}
+	for _, r := range batch {
+		if r.unstored {
+			_ = r.do(s.planner, nil) // those cannot fail
+		}
+		r.err = fmt.Errorf("%w: %w", ErrUnavailable, cause)
+		close(r.done)
 	}
 }

@@ -127,7 +127,8 @@ func (e effects) Stop(token dag.Token) {
 
 func pythonOptions(cfg *config.Config, options engineOptions) interp.Options {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "BARAM_FERNET_KEY=") || strings.HasPrefix(entry, "BARAM_CHANNEL=")
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains([]string{"BARAM_FERNET_KEY", "BARAM_DATABASE", "BARAM_SCRATCH_DATABASE", "BARAM_CHANNEL"}, name)
 	})
 	return interp.Options{
 		Python: cfg.Python, Env: append(env, options.env...), Secrets: cfg.Secrets(), LoadTimeout: cfg.ImportTimeout,

@@ -13,13 +13,12 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/leftover"
 	"github.com/baram-project/baram/internal/secret"
 	"github.com/baram-project/baram/internal/store"
 )
 
-// home is the folder that holds all state.
+// home is the folder that holds all state, but for a database in PostgreSQL.
 type home string
 
 func (h home) path(name string) string { return filepath.Join(string(h), name) }
@@ -37,10 +36,6 @@ func (h home) create() error {
 		return fmt.Errorf("create the home: %w\nChoose another with --home or BARAM_HOME", err)
 	}
 	return nil
-}
-
-func (h home) open(ctx context.Context, cfg *config.Config) (*store.Store, error) {
-	return store.Open(ctx, h.database(), store.Options{Cipher: ciphers(cfg.FernetKey, h.key()), DefaultPoolSlots: cfg.DefaultPoolSlots})
 }
 
 // ciphers uses keys if given, and otherwise the key file, which it makes only for the first secret.

@@ -13,5 +13,5 @@ func (s *Scratch) Config() *config.Config { return s.config }
 
 // Samples lists instances that have succeeded lately in the home, which it leaves as it is.
 func (s *Scratch) Samples(ctx context.Context, dagIDs []string) ([]dag.Instance, error) {
-	return store.Samples(ctx, home(s.config.Home).database(), dagIDs)
+	return store.Samples(ctx, location(s.config), dagIDs)
 }

@@ -58,13 +58,13 @@ func OpenScratch(ctx context.Context, cfg *config.Config, options ScratchOptions
 	if _, err := os.Stat(keyFile); err != nil {
 		keyFile = scratch.dir.key()
 	}
-	s, err := store.Open(ctx, scratch.dir.database(), store.Options{
+	s, err := openThrowaway(ctx, cmp.Or(cfg.ScratchDatabase, scratch.dir.database()), store.Options{
 		Cipher: ciphers(cfg.FernetKey, keyFile), DefaultPoolSlots: cfg.DefaultPoolSlots, Throwaway: true,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Borrow(ctx, lasting.database(), options.withDAGs); err != nil {
+	if err := s.Borrow(ctx, location(cfg), options.withDAGs); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	window := &options.Window

@@ -18,7 +18,7 @@ import (
 
 // Serve schedules and runs the DAG folder until ctx ends. Running tasks then
 // get the shutdown grace, unless hurry ends first.
-func Serve(ctx, hurry context.Context, cfg *config.Config, log *slog.Logger) (err error) {
+func Serve(ctx, hurry context.Context, cfg *config.Config, log *slog.Logger) error {
 	h := home(cfg.Home)
 	if err := prepareFolder(h, cfg.Dags); err != nil {
 		return err
@@ -28,20 +28,35 @@ func Serve(ctx, hurry context.Context, cfg *config.Config, log *slog.Logger) (er
 		return err
 	}
 	defer unlock()
-	public, err := net.Listen("tcp", cfg.Listen)
+	bound, err := net.Listen("tcp", cfg.Listen)
 	if err != nil {
 		return fmt.Errorf("%w\nChoose another address with --listen", err)
 	}
-	defer func() { _ = public.Close() }()
-	secured, err := secure(public, cfg.Access, log)
+	defer func() { _ = bound.Close() }()
+	secured, err := secure(bound, cfg.Access, log)
 	if err != nil {
 		return err
 	}
 
-	s, err := h.open(ctx, cfg)
-	if err != nil {
-		return err
+	public := &port{bound.(*net.TCPListener), secured, cfg.Access.Scheme() + "://" + bound.Addr().String()}
+
+	for {
+		s, err := h.awaitDatabase(ctx, cfg, public, log)
+		if err != nil {
+			if ctx.Err() != nil && cfg.Database != "" {
+				return nil // it had nothing to stop
+			}
+			return err
+		}
+		err = h.lead(ctx, hurry, cfg, s, public, log)
+		if ctx.Err() != nil || !errors.Is(err, store.ErrAway) && !errors.Is(s.Trouble(), store.ErrDeposed) {
+			return err
+		}
 	}
+}
+
+// lead does a server's work for as long as it has the database. It closes s.
+func (h home) lead(ctx, hurry context.Context, cfg *config.Config, s *store.Store, public *port, log *slog.Logger) (err error) {
 	keeper := newKeeper(cfg, s, log)
 	logs := openLogs(ctx, cfg, keeper, log)
 	defer logs.Close()
@@ -84,12 +99,17 @@ func Serve(ctx, hurry context.Context, cfg *config.Config, log *slog.Logger) (er
 		return err
 	}
 	defer serveHTTP(private, e.control)()
-	defer e.servePublic(secured, files, logs, watchers, log)()
+	defer e.servePublic(public.lend(), files, logs, watchers, log)()
 	debug.FreeOSMemory() // what starting took, which an idle server would keep
-	log.Info("serving", "url", cfg.Access.Scheme()+"://"+public.Addr().String(), "dags", cfg.Dags, "home", cfg.Home)
+	log.Info("serving", "url", public.url, "dags", cfg.Dags, "home", cfg.Home)
 
-	<-ctx.Done()
-	return e.windDown(hurry, log)
+	select {
+	case <-ctx.Done():
+		return e.windDown(hurry, log)
+	case <-s.Deposed():
+		log.Error("another process has taken the database over, after hearing nothing of this server; stopping the tasks here, which that one retries")
+		return e.stopTasks()
+	}
 }
 
 func prepareFolder(h home, dags string) error {
@@ -142,13 +162,15 @@ func (e *engine) windDown(hurry context.Context, log *slog.Logger) error {
 	e.control.Stopping.Store(true)
 	grace, cancel := context.WithTimeout(hurry, e.config.ShutdownGrace)
 	defer cancel()
-	_ = e.scheduler.Do(context.Background(), func(p *plan.Planner, _ *store.Tx) error {
-		if p.SetMode(plan.Draining); p.Alive() > 0 {
-			log.Info("waiting for running tasks; signal again to stop them now", "tasks", p.Alive(), "grace", e.config.ShutdownGrace)
-		}
-		return nil
+	var alive int
+	_ = e.scheduler.Steer(context.Background(), func(p *plan.Planner) {
+		p.SetMode(plan.Draining)
+		alive = p.Alive()
 	})
-	if e.scheduler.Await(grace, func(p *plan.Planner) bool { return p.Alive() == 0 }) != nil {
+	if alive > 0 {
+		log.Info("waiting for running tasks; signal again to stop them now", "tasks", alive, "grace", e.config.ShutdownGrace)
+	}
+	if alive > 0 && e.scheduler.Await(grace, func(p *plan.Planner) bool { return p.Alive() == 0 }) != nil {
 		log.Info("stopping the tasks that are left; they run again at the next start")
 	}
 	defer log.Info("stopped")

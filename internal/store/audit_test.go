@@ -2,14 +2,14 @@ package store
 
 import (
 	"fmt"
-	"path/filepath"
 	"testing"
 
 	"github.com/baram-project/baram/internal/access"
+	"github.com/baram-project/baram/internal/pgtest"
 )
 
 func TestTheAuditLogKeepsItsNewestEntries(t *testing.T) {
-	s := open(t, filepath.Join(t.TempDir(), "baram.db"))
+	s := open(t, pgtest.Location(t))
 	for n := range 5 {
 		commit(t, s, func(tx *Tx) { tx.AddEntries([]access.Entry{{At: day(n), Target: fmt.Sprint(n)}}, 3) })
 	}

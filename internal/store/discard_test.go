@@ -2,7 +2,6 @@ package store
 
 import (
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/pgtest"
 	"github.com/baram-project/baram/internal/plan"
 )
 
@@ -54,7 +54,7 @@ var bounds = map[string]string{
 }
 
 func TestCleaningAccountsForEveryTable(t *testing.T) {
-	tables, err := open(t, filepath.Join(t.TempDir(), "baram.db")).Tables(t.Context())
+	tables, err := open(t, pgtest.Location(t)).Tables(t.Context())
 	if err != nil || len(tables) < len(runParts) {
 		t.Fatal(tables, err)
 	}
@@ -67,7 +67,7 @@ func TestCleaningAccountsForEveryTable(t *testing.T) {
 }
 
 func TestNewRunInheritsNothingOfACleanedOne(t *testing.T) {
-	s, run := open(t, filepath.Join(t.TempDir(), "baram.db")), runOf(1, dag.ManualRun)
+	s, run := open(t, pgtest.Location(t)), runOf(1, dag.ManualRun)
 	commit(t, s, func(tx *Tx) {
 		tx.Save(plan.Changes{Runs: []dag.Run{run}, Instances: []dag.Instance{{InstanceKey: keyIn(run, "old")}, {InstanceKey: keyIn(run, "older")}}})
 		tx.CleanRun(run)
@@ -84,7 +84,7 @@ func TestNewRunInheritsNothingOfACleanedOne(t *testing.T) {
 }
 
 func TestCleanedRangesHoldExactlyTheCleanedDates(t *testing.T) {
-	s, random := open(t, filepath.Join(t.TempDir(), "baram.db")), rand.New(rand.NewPCG(1, 2))
+	s, random := open(t, pgtest.Location(t)), rand.New(rand.NewPCG(1, 2))
 	var dates []int
 	commit(t, s, func(tx *Tx) {
 		for range 150 {
@@ -107,7 +107,7 @@ func TestCleanedRangesHoldExactlyTheCleanedDates(t *testing.T) {
 }
 
 func TestAgedRunsAreListedOnceEach(t *testing.T) {
-	s := open(t, filepath.Join(t.TempDir(), "baram.db"))
+	s := open(t, pgtest.Location(t))
 	var runs []dag.Run
 	var want, got []string
 	for n, id := range []string{"a", "b", "c", "z", "y", "x"} {
@@ -133,7 +133,7 @@ func TestAgedRunsAreListedOnceEach(t *testing.T) {
 }
 
 func TestARegularScheduleLeavesOneRow(t *testing.T) {
-	s := open(t, filepath.Join(t.TempDir(), "baram.db"))
+	s := open(t, pgtest.Location(t))
 	commit(t, s, func(tx *Tx) {
 		for n := range 100 {
 			tx.CleanRun(runOf(n, dag.ScheduledRun))
@@ -145,7 +145,7 @@ func TestARegularScheduleLeavesOneRow(t *testing.T) {
 }
 
 func TestRunsThatTheClockNamedLeaveNothing(t *testing.T) {
-	s, at := open(t, filepath.Join(t.TempDir(), "baram.db")), day(1)
+	s, at := open(t, pgtest.Location(t)), day(1)
 	commit(t, s, func(tx *Tx) {
 		for _, id := range []string{dag.RunID(dag.ManualRun, at), dag.RunID(dag.ManualRun, at.Truncate(time.Second))} {
 			tx.CleanRun(dag.Run{RunKey: dag.RunKey{DagID: "d", RunID: id}, Type: dag.ManualRun, RunAfter: at})
@@ -157,7 +157,7 @@ func TestRunsThatTheClockNamedLeaveNothing(t *testing.T) {
 }
 
 func TestAnOlderRunDoesNotStandInForACleanedOne(t *testing.T) {
-	s, kept := open(t, filepath.Join(t.TempDir(), "baram.db")), runOf(1, dag.ScheduledRun)
+	s, kept := open(t, pgtest.Location(t)), runOf(1, dag.ScheduledRun)
 	commit(t, s, func(tx *Tx) {
 		tx.CleanRun(runOf(3, dag.ManualRun))
 		tx.CleanRun(runOf(5, dag.ScheduledRun))

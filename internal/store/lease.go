@@ -58,7 +58,8 @@ var (
 // ErrHeld says that another process writes to the database.
 var ErrHeld = errors.New("only one process may write to it")
 
-var errDeposed = errors.New("another process has taken the database over, after hearing nothing of this one")
+// ErrDeposed is the [ErrUnavailable] of a process that has lost its lease.
+var ErrDeposed = fmt.Errorf("%w: another process has taken the database over, after hearing nothing of this one", ErrUnavailable)
 
 // Holder says who opens a database, which matters where other machines can reach it.
 type Holder struct {
@@ -68,12 +69,22 @@ type Holder struct {
 	Seat string
 	// Serving is true for a server, which nobody waits for, and whose Fernet key is the database's.
 	Serving bool
+	// Waiting, if set, has [Open] wait for as long as another process has the database, and is told which.
+	Waiting func(other string)
 }
 
 type writerRow struct {
-	Holder
-	holder, keyCheck string
-	renewals         int64
+	holder, description, seat, keyCheck string
+	renewals                            int64
+	serving                             bool
+}
+
+func readWriterRow(ctx context.Context, conn *pgx.Conn) (row writerRow, err error) {
+	ctx, cancel := context.WithTimeout(ctx, silenceLimit)
+	defer cancel()
+	err = conn.QueryRow(ctx, `SELECT holder, renewals, description, seat, serving, key_check FROM writer`).
+		Scan(&row.holder, &row.renewals, &row.description, &row.seat, &row.serving, &row.keyCheck)
+	return row, err
 }
 
 type lease struct {
@@ -88,37 +99,37 @@ func newLease(db *postgres) *lease {
 	return &lease{db: db, holder: rand.Text(), lost: make(chan struct{}), release: func() {}}
 }
 
-// take waits for a holder that may be dead, and a while for a command. A server that lives is not waited for.
-func (l *lease) take(ctx context.Context, conn *pgx.Conn, options Options) (row writerRow, _ error) {
-	began := time.Now()
-	seenAt, tell := began, sync.OnceFunc(func() { slog.Info("waiting for the process that has the database", "process", row.Description) })
+// take waits for a holder that may be dead, and a while for a command. Only a standby waits for a server that lives.
+func (l *lease) take(ctx context.Context, conn *pgx.Conn, options Options) (row writerRow, err error) {
+	me, began := options.Holder, time.Now()
+	seenAt, tell := began, sync.OnceFunc(func() { slog.Info("waiting for the process that has the database", "process", row.description) })
 	for looks := 0; ; looks++ {
-		seen := row
-		err := conn.QueryRow(ctx, `SELECT holder, renewals, description, seat, serving, key_check FROM writer`).
-			Scan(&row.holder, &row.renewals, &row.Description, &row.Seat, &row.Serving, &row.keyCheck)
-		if err == nil && options.Holder.Serving && row.keyCheck != "" {
+		seen, askedAt := row, time.Now()
+		if row, err = readWriterRow(ctx, conn); err == nil && me.Serving && row.keyCheck != "" {
 			_, err = checkedBy(row.keyCheck, options.Cipher)(false)
 		}
 		if err != nil {
 			return row, err
 		}
 		renewed := looks > 0 && row != seen
-		if renewed {
+		if looks == 0 || renewed {
 			seenAt = time.Now()
 		}
-		switch me := options.Holder; {
-		case row.holder == "" || row.Seat == escape(me.Seat) || time.Since(seenAt) > leaseTerm:
+		switch {
+		case row.holder == "" || me.Seat != "" && row.seat == escape(me.Seat) || askedAt.Sub(seenAt) > leaseTerm:
 			tag, err := conn.Exec(ctx, `UPDATE writer SET holder = $1, description = $2, seat = $3, serving = $4, renewals = renewals + 1
-				WHERE renewals = $5`, l.holder, escape(me.Description), escape(me.Seat), me.Serving, row.renewals)
+				WHERE renewals = $5 AND holder = $6`, l.holder, escape(me.Description), escape(me.Seat), me.Serving, row.renewals, row.holder)
 			if err != nil || tag.RowsAffected() == 1 {
 				return row, err
 			}
-		case renewed && (row.Serving || time.Since(began) > leaseTerm):
-			return row, fmt.Errorf("it is in use by %s, and %w", row.Description, ErrHeld)
+		case me.Waiting != nil:
+			me.Waiting(row.description)
+		case renewed && (row.serving || time.Since(began) > leaseTerm):
+			return row, fmt.Errorf("it is in use by %s, and %w", row.description, ErrHeld)
 		case time.Since(began) > 2*renewEvery:
 			tell()
 		}
-		if !pause(ctx, renewEvery/20) {
+		if !pause(ctx, renewEvery/10) {
 			return row, ctx.Err()
 		}
 	}
@@ -133,7 +144,7 @@ func (l *lease) newEpoch(ctx context.Context, conn *pgx.Conn) (epoch int64, err 
 		err = conn.QueryRow(ctx, `UPDATE writer SET epoch = epoch + 1, backend = pg_backend_pid() WHERE holder = $1 RETURNING epoch`, l.holder).Scan(&epoch)
 	}
 	if errors.Is(err, pgx.ErrNoRows) {
-		err = errDeposed
+		err = ErrDeposed
 	}
 	return epoch, err
 }
@@ -161,7 +172,7 @@ func (l *lease) keep(conn *pgx.Conn, renewing bool) {
 			case held:
 				l.db.link.mend()
 			case err == nil:
-				l.db.link.end(fmt.Errorf("%w: %w", ErrUnavailable, errDeposed))
+				l.db.link.end(ErrDeposed)
 				close(l.lost)
 				return
 			case isAway(err):
@@ -206,11 +217,15 @@ func (l *link) mend() {
 	}
 }
 
-// end cuts it for good.
+// end cuts it for good. The first cause stays.
 func (l *link) end(cause error) {
-	l.mend() // so that this cause is the one that is given
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.ended = true
+	if l.ended {
+		return
+	}
 	l.cancel(cause)
+	l.ctx, l.cancel = context.WithCancelCause(context.Background()) // or a cut that came before would give its cause
+	l.cancel(cause)
+	l.ended = true
 }

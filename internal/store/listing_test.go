@@ -14,6 +14,7 @@ import (
 
 	"github.com/baram-project/baram/internal/access"
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/pgtest"
 	"github.com/baram-project/baram/internal/plan"
 )
 
@@ -115,7 +116,7 @@ func checkPages[T any](t *testing.T, q *Query, read func() (Listing[T], error), 
 
 func TestListsAgreeWithPlainFilteringWhicheverIndexTheyRead(t *testing.T) {
 	defer func(was int) { few = was }(few)
-	s, h := open(t, filepath.Join(t.TempDir(), "baram.db")), &history{Rand: rand.New(rand.NewPCG(1, 2))}
+	s, h := open(t, pgtest.Location(t)), &history{Rand: rand.New(rand.NewPCG(1, 2))}
 	h.write(t, s)
 	runOf := func(key dag.RunKey) dag.Run {
 		return h.runs[slices.IndexFunc(h.runs, func(r dag.Run) bool { return r.RunKey == key })]
@@ -170,7 +171,7 @@ func TestListsAgreeWithPlainFilteringWhicheverIndexTheyRead(t *testing.T) {
 }
 
 func TestDAGsAreFoundByWhatTheyWereLastDefinedWith(t *testing.T) {
-	s := open(t, filepath.Join(t.TempDir(), "baram.db"))
+	s := open(t, pgtest.Location(t))
 	define := func(id, owner string, tags ...string) {
 		commit(t, s, func(tx *Tx) {
 			tx.Save(plan.Changes{Statuses: []plan.Status{{DagID: id}}})

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strconv"
@@ -15,9 +14,6 @@ import (
 //
 //go:embed postgres/*.sql
 var postgresMigrations embed.FS
-
-// ErrNew is what [Options.MustExist] makes of a database that baram has not used yet.
-var ErrNew = errors.New("baram has not used it yet")
 
 // selectTables leaves out those of extensions.
 const selectTables = `SELECT CAST(relname AS TEXT) AS name, oid FROM pg_class
@@ -43,7 +39,7 @@ func postgresVersion(ctx context.Context, conn *pgx.Conn) (version int64, err er
 }
 
 // setUp makes the tables by which processes agree on who writes, and on what is left to migrate.
-func (db *postgres) setUp(ctx context.Context, conn *pgx.Conn, options Options) error {
+func (db *postgres) setUp(ctx context.Context, conn *pgx.Conn) error {
 	if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
 		return fmt.Errorf("its encoding is %s\nMake one in UTF-8, as with: createdb --encoding UTF8 --template template0", encoding)
 	}
@@ -55,9 +51,6 @@ func (db *postgres) setUp(ctx context.Context, conn *pgx.Conn, options Options) 
 		version, err := postgresVersion(ctx, conn)
 		if version > 0 || err != nil {
 			return err
-		}
-		if options.MustExist {
-			return ErrNew
 		}
 		var made bool
 		if err := tx.QueryRow(ctx, `SELECT EXISTS (`+selectTables+`)`).Scan(&made); made || err != nil {

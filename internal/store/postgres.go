@@ -68,7 +68,7 @@ func (db *postgres) takeOver(ctx context.Context, s *Store) error {
 		return err
 	}
 	var held writerRow
-	if err = db.setUp(ctx, conn, s.options); err == nil {
+	if err = db.setUp(ctx, conn); err == nil {
 		held, err = db.lease.take(ctx, conn, s.options)
 	}
 	if err != nil {
@@ -103,7 +103,10 @@ func peekPostgres(ctx context.Context, location string, options Options) (*Store
 // connectPostgres makes no connection yet.
 func connectPostgres(location string, options Options) (*Store, *postgres, error) {
 	config, err := pgxpool.ParseConfig(location)
-	if err != nil {
+	if _, unparsed := url.Parse(location); err != nil && unparsed != nil {
+		// Even the cause may quote a part of the password.
+		return nil, nil, errors.New("the URL of the database cannot be read\nCheck its port, and write its password's special characters as %XX")
+	} else if err != nil {
 		// The cause alone, since the rest quotes the URL.
 		return nil, nil, fmt.Errorf("the URL of the database cannot be used: %w", cmp.Or(errors.Unwrap(err), errors.ErrUnsupported))
 	}
@@ -173,7 +176,7 @@ func (e awayError) Error() string {
 	return fmt.Sprintf("%s does not answer: %s", e.name, strings.TrimSpace(lines[len(lines)-1]))
 }
 
-func (e awayError) Unwrap() []error { return []error{ErrUnavailable, e.cause} }
+func (e awayError) Unwrap() []error { return []error{ErrAway, ErrUnavailable, e.cause} }
 
 // explain sorts out a failure of work that was done on a link.
 func (db *postgres) explain(link context.Context, err error) error {
@@ -183,7 +186,7 @@ func (db *postgres) explain(link context.Context, err error) error {
 	case link.Err() != nil:
 		return context.Cause(link)
 	case refusal != nil && refusal.Code == staleEpoch:
-		return errDeposed
+		return ErrDeposed
 	case isAway(err):
 		return awayError{db.name, err}
 	}
@@ -203,7 +206,7 @@ func isAway(err error) bool {
 	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
 }
 
-// openError is [ErrUnavailable] only where waiting may help.
+// openError is [ErrAway] only where waiting may help.
 func (db *postgres) openError(ctx context.Context, err error) error {
 	advice := map[string]string{
 		"28P01": "Check the user and the password in the URL",
@@ -219,7 +222,7 @@ func (db *postgres) openError(ctx context.Context, err error) error {
 		return fmt.Errorf("open %s: %s\n%s", db.name, refusal.Message, advice[refusal.Code])
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case errors.Is(err, ErrUnavailable):
+	case errors.Is(err, ErrAway):
 		return err
 	case isAway(err):
 		return awayError{db.name, err}

@@ -30,13 +30,3 @@ func Samples(ctx context.Context, location string, dagIDs []string) (samples []d
 	}
 	return samples, nil
 }
-
-// HasRuns reports whether there is a database at a location, with a run in it.
-func HasRuns(ctx context.Context, location string) (_ bool, err error) {
-	s, err := peek(ctx, location, Options{})
-	if s == nil {
-		return false, err
-	}
-	defer func() { err = errors.Join(err, s.Close()) }()
-	return s.exists(ctx, `run`)
-}

@@ -22,13 +22,16 @@ type Options struct {
 	// Throwaway gives up durability for speed, and renews no lease.
 	Throwaway bool
 
-	// These are for PostgreSQL.
-	Holder    Holder
-	MustExist bool
+	// Holder matters only in PostgreSQL.
+	Holder Holder
 }
 
-// ErrUnavailable says that a request may or may not have taken effect, and can be repeated.
-var ErrUnavailable = errors.New("the scheduler cannot record changes")
+var (
+	// ErrUnavailable says that a request may or may not have taken effect, and can be repeated.
+	ErrUnavailable = errors.New("the scheduler cannot record changes")
+	// ErrAway is the [ErrUnavailable] of a database that cannot be reached. It comes slowly enough for a caller to ask again at once.
+	ErrAway = errors.New("the database does not answer")
+)
 
 // Store is an open database. Its own methods read committed state, from any goroutine.
 type Store struct {
@@ -81,8 +84,8 @@ func (s *Store) Snapshot(ctx context.Context) (plan.Snapshot, error) {
 	return s.Reader.Snapshot(ctx)
 }
 
-// Away reports whether the database is known not to answer.
-func (s *Store) Away() bool { return s.trouble() != nil }
+// Trouble is why the database is known to be out of reach, or nil.
+func (s *Store) Trouble() error { return s.trouble() }
 
 // Deposed is closed once another process has taken the database over. This one can then never write again.
 func (s *Store) Deposed() <-chan struct{} { return s.deposed() }

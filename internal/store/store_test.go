@@ -13,12 +13,13 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/pgtest"
 	"github.com/baram-project/baram/internal/plan"
 )
 
 func open(t *testing.T, path string) *Store {
 	t.Helper()
-	s, err := Open(t.Context(), path, Options{DefaultPoolSlots: 7})
+	s, err := Open(t.Context(), path, Options{DefaultPoolSlots: 7, Holder: Holder{Seat: "test"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +49,7 @@ func keyIn(r dag.Run, taskID string) dag.InstanceKey {
 }
 
 func TestSnapshotHasWhatIsUnfinished(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "baram.db")
+	path := pgtest.Location(t)
 	finished, running := runOf(1, dag.ScheduledRun), runOf(2, dag.ManualRun)
 	running.State, running.EndedAt, running.Conf = dag.RunRunning, time.Time{}, json.RawMessage(`{"n": 12345678901234567890}`)
 	running.Interval, running.QueuedAt, running.StartedAt, running.Version = dag.Interval{Start: day(1), End: day(2)}, day(3), day(4), "v"
@@ -95,7 +96,7 @@ func TestSnapshotHasWhatIsUnfinished(t *testing.T) {
 }
 
 func TestFailedWriteUndoesTheRest(t *testing.T) {
-	s := open(t, filepath.Join(t.TempDir(), "baram.db"))
+	s := open(t, pgtest.Location(t))
 	tx := s.Begin(t.Context())
 	tx.Save(plan.Changes{Runs: []dag.Run{runOf(1, dag.ScheduledRun), runOf(1, dag.ManualRun), runOf(2, dag.ManualRun)}})
 	if tx.Commit() == nil {
@@ -132,7 +133,7 @@ func TestNewerDatabaseIsRefusedUntouched(t *testing.T) {
 }
 
 func TestPast(t *testing.T) {
-	s := open(t, filepath.Join(t.TempDir(), "baram.db"))
+	s := open(t, pgtest.Location(t))
 	first, second, manual := runOf(1, dag.ScheduledRun), runOf(2, dag.ScheduledRun), runOf(3, dag.ManualRun)
 	commit(t, s, func(tx *Tx) {
 		tx.Save(plan.Changes{Runs: []dag.Run{first, second, manual}, Instances: []dag.Instance{
@@ -162,7 +163,7 @@ func TestPast(t *testing.T) {
 }
 
 func TestXComs(t *testing.T) {
-	s := open(t, filepath.Join(t.TempDir(), "baram.db"))
+	s := open(t, pgtest.Location(t))
 	runs := []dag.Run{runOf(1, dag.ScheduledRun), runOf(2, dag.ScheduledRun), runOf(3, dag.ScheduledRun)}
 	commit(t, s, func(tx *Tx) {
 		tx.Save(plan.Changes{Runs: runs})

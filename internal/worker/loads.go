@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"runtime"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/plan"
+	"github.com/baram-project/baram/internal/store"
 )
 
 // gatherFor is the longest that a load waits while the previous one of its file
@@ -160,7 +162,13 @@ func (ls *loads) run(ctx context.Context, l, previous *load) {
 
 // handler answers a process that is no attempt.
 func (ls *loads) handler(ctx context.Context) interp.Handler {
-	return func(op string, args json.RawMessage) (any, error) { return ls.scheduler.Call(ctx, "", op, args) }
+	return func(op string, args json.RawMessage) (any, error) {
+		for {
+			if value, err := ls.scheduler.Call(ctx, "", op, args); !errors.Is(err, store.ErrAway) || ctx.Err() != nil {
+				return value, err
+			}
+		}
+	}
 }
 
 func (ls *loads) leave(l *load) {
