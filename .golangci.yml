@@ -46,6 +46,7 @@ linters:
             - "**/internal/timetable/*"
             - "**/internal/plan/*"
             - "**/internal/explain/*"
+            - "**/internal/layout/*"
             - "**/internal/alert/message/*"
             - "!$test"
           allow:
