@@ -47,20 +47,8 @@ func (r report) print(outcomes []server.Outcome, uncreated map[string]plan.Reaso
 
 // inOrder lists a DAG's task ids with each after its parents, and otherwise as they were defined.
 func inOrder(d *dag.DAG) (ids []string, width int) {
-	listed := map[*dag.Task]bool{}
-	var list func(*dag.Task)
-	list = func(t *dag.Task) {
-		if listed[t] {
-			return
-		}
-		listed[t] = true
-		for _, parent := range t.Parents {
-			list(parent)
-		}
+	for _, t := range d.UpstreamFirst() {
 		ids, width = append(ids, t.ID), max(width, utf8.RuneCountInString(t.ID))
-	}
-	for _, t := range d.Tasks {
-		list(t)
 	}
 	return ids, width
 }
