@@ -74,6 +74,7 @@ linters:
             - "**/internal/leftover/*"
             - "**/internal/mail/*"
             - "**/internal/mask/*"
+            - "**/internal/oidc/*"
             - "**/internal/param/*"
             - "**/internal/retention/*"
             - "**/internal/review/*"
@@ -83,6 +84,7 @@ linters:
             - "**/internal/tasklog/otlp/*"
             - "!$test"
           allow:
+            - github.com/baram-project/baram/internal/access
             - github.com/baram-project/baram/internal/alert/message
             - github.com/baram-project/baram/internal/config
             - github.com/baram-project/baram/internal/dag

@@ -21,6 +21,8 @@ type User struct {
 	Scope     Scope  `json:"dags"`
 	// PasswordHash is empty for a user who has only tokens.
 	PasswordHash string `json:"-"`
+	// Identity is who an OIDC provider says they are: its issuer, a space and the subject. Other users have none.
+	Identity string `json:"oidc_identity,omitzero"`
 	// Initial marks the admin that the server made, until someone sets its password.
 	Initial   bool      `json:"has_initial_password"`
 	CreatedAt time.Time `json:"created_at"`
@@ -55,7 +57,7 @@ type TokenKind string
 
 // The kinds.
 const (
-	// Login is given for a password.
+	// Login is given for a password, or on an OIDC provider's word.
 	Login TokenKind = "login"
 	// Issued is made on request, for a program.
 	Issued TokenKind = "token"

@@ -26,6 +26,9 @@ type Alerts struct {
 // Secrets lists the URLs, keys and passwords of the database, alerts and mail. Tasks inherit those in the environment.
 func (c *Config) Secrets() []string {
 	secrets := append(databaseSecrets(c.Database), c.Alerts.HeartbeatURL, c.SMTP.Password)
+	if c.Access.OIDC != nil {
+		secrets = append(secrets, c.Access.OIDC.ClientSecret)
+	}
 	for _, r := range c.Alerts.Routes {
 		for _, credential := range []Credential{r.URL, r.Key, r.Secret} {
 			value, _ := credential.Value() // what is not set cannot be printed

@@ -74,6 +74,8 @@ type Config struct {
 	History History
 	Access  Access
 
+	// InForce is all of the above, to be shown.
+	InForce []Shown
 	// Warnings tell of settings that were not taken as written.
 	Warnings []string
 }
@@ -97,6 +99,7 @@ func Load(f Flags) (*Config, error) {
 			return nil, errors.Join(l.errs...)
 		}
 	}
+	c.InForce = l.inForce(c)
 	return c, nil
 }
 

@@ -15,7 +15,7 @@ import (
 type texts = map[string]string
 
 // The tables have tests of their own.
-var ownTables = cmpopts.IgnoreFields(Config{}, "Alerts", "SMTP", "Logs", "History", "Access")
+var ownTables = cmpopts.IgnoreFields(Config{}, "InForce", "Alerts", "SMTP", "Logs", "History", "Access")
 
 // machine makes an empty folder the user's home and the working directory, and
 // fills it. No other settings are in the environment. It returns the folder.

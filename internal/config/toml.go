@@ -99,6 +99,7 @@ func (l *loader) readTOML(path string) {
 			}
 		}
 	}
+	file.readGroups(document)
 	var routes []map[string]toml.Primitive
 	if l.toml["alerts"].given() && meta.PrimitiveDecode(document["alerts"], &routes) == nil {
 		for i, route := range routes {

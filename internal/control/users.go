@@ -45,7 +45,7 @@ type NewUser struct {
 
 func (s *Service) createUser(ctx context.Context, request NewUser) (user access.User, err error) {
 	user = request.User
-	user.Scope, user.CreatedAt = append(access.Scope{}, user.Scope...), time.Now().UTC()
+	user.Scope, user.CreatedAt, user.Identity = append(access.Scope{}, user.Scope...), time.Now().UTC(), ""
 	if err := user.Validate(); err != nil {
 		return user, Invalid.errorf("%w", err)
 	}
@@ -126,6 +126,10 @@ func (s *Service) updateUser(ctx context.Context, change UserChange) (user acces
 	err = s.Scheduler.Do(ctx, func(_ *plan.Planner, tx *store.Tx) (err error) {
 		if user, err = change.find(ctx, tx.Reader); err != nil {
 			return err
+		}
+		if user.Identity != "" {
+			return Conflict.errorf("%s logs in by OIDC, so has no password, and a role and DAGs that follow their groups; "+
+				"change the groups, or [[access.oidc_groups]] in baram.toml", user.Name)
 		}
 		if !change.KeepHigher || !user.Role.Includes(change.Role) {
 			user.Role = cmp.Or(change.Role, user.Role)

@@ -12,6 +12,17 @@ type MissFilter struct {
 	DagIDs []string
 	// From and To are both included.
 	From, To time.Time
+	// TaskPattern matches a part of the task's id. It and Notified choose only among misses.
+	TaskPattern string
+	Notified    *bool
+}
+
+func (f MissFilter) where() (w where) {
+	among(&w, "dag_id", f.DagIDs)
+	w.within("deadline", f.From, f.To)
+	w.holding("task_id", f.TaskPattern)
+	w.is(`notified_at IS NOT NULL`, f.Notified)
+	return w
 }
 
 // Miss is a [dag.Miss] with what has happened since.
@@ -31,9 +42,7 @@ const ofMissedTask = `FROM task_instance t WHERE (t.dag_id, t.run_id, t.task_id)
 
 // Misses lists at most limit misses, the latest deadline first.
 func (r Reader) Misses(ctx context.Context, f MissFilter, limit int) ([]Miss, error) {
-	var w where
-	among(&w, "dag_id", f.DagIDs)
-	w.within("deadline", f.From, f.To)
+	w := f.where()
 	const order = ` ORDER BY m.deadline DESC, m.dag_id, m.run_id, m.task_id, m.alert`
 	return list(ctx, r.statements, func(m *Miss) []any {
 		return append(missColumns(&m.Miss),

@@ -33,8 +33,6 @@ func (r Reader) TallyOutbox(ctx context.Context, now time.Time) (OutboxTally, er
 
 // CountMisses counts all that [Reader.Misses] could list.
 func (r Reader) CountMisses(ctx context.Context, f MissFilter) (int, error) {
-	var w where
-	among(&w, "dag_id", f.DagIDs)
-	w.within("deadline", f.From, f.To)
+	w := f.where()
 	return r.number(ctx, `SELECT count(*) FROM sla_miss `+w.sql(), w.args...)
 }

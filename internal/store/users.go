@@ -8,13 +8,13 @@ import (
 )
 
 const (
-	userNames  = `username, first_name, last_name, email, role, dags, password_hash, initial, created_at`
+	userNames  = `username, first_name, last_name, email, role, dags, password_hash, oidc_identity, initial, created_at`
 	tokenNames = `id, digest, username, kind, label, created_at, expires_at`
 	unexpired  = `(expires_at IS NULL OR expires_at > ?)`
 )
 
 func userColumns(u *access.User) []any {
-	return []any{&u.Name, &u.FirstName, &u.LastName, &u.Email, &u.Role, asJSON{&u.Scope}, &u.PasswordHash, &u.Initial, micros{&u.CreatedAt}}
+	return []any{&u.Name, &u.FirstName, &u.LastName, &u.Email, &u.Role, asJSON{&u.Scope}, &u.PasswordHash, &u.Identity, &u.Initial, micros{&u.CreatedAt}}
 }
 
 func tokenColumns(t *access.Token) []any {
@@ -31,10 +31,15 @@ func (r Reader) User(ctx context.Context, name string) (*access.User, error) {
 	return first(list(ctx, r.statements, userColumns, `SELECT `+userNames+` FROM account WHERE username = ?`, name))
 }
 
+// UserOfIdentity returns nil if no one has logged in by OIDC with that identity.
+func (r Reader) UserOfIdentity(ctx context.Context, identity string) (*access.User, error) {
+	return first(list(ctx, r.statements, userColumns, `SELECT `+userNames+` FROM account WHERE oidc_identity = ? AND oidc_identity <> ''`, identity))
+}
+
 // PutUser adds or replaces a user.
 func (tx *Tx) PutUser(u access.User) {
 	tx.exec(`DELETE FROM account WHERE username = ?`, u.Name)
-	tx.exec(`INSERT INTO account (`+userNames+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, userColumns(&u)...)
+	tx.exec(`INSERT INTO account (`+userNames+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, userColumns(&u)...)
 }
 
 // DeleteUser deletes a user with their tokens.
