@@ -142,7 +142,7 @@ func (r *Request) Done(to URL, notice string) error {
 }
 
 func (r *Request) takeNotice() string {
-	if r.Header.Get("Baram-Script") == "refresh" {
+	if r.IsRefresh() {
 		return "" // it may be another tab's
 	}
 	notice := r.CookieValue(noticeCookie)
@@ -151,3 +151,6 @@ func (r *Request) takeNotice() string {
 	}
 	return notice
 }
+
+// IsRefresh reports whether the page is fetched only to patch its regions, which has no use for what is within data-keep.
+func (r *Request) IsRefresh() bool { return r.Header.Get("Baram-Script") == "refresh" }
