@@ -117,6 +117,7 @@ linters:
         services:
           list-mode: lax
           files:
+            - "**/internal/action/**"
             - "**/internal/alert/*"
             - "**/internal/control/*"
             - "**/internal/history/*"

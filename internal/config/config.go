@@ -67,6 +67,8 @@ type Config struct {
 	CallbackTimeout time.Duration
 
 	CheckSLAs bool
+	// PreferBuiltIn names the providers whose operators are baram's own even where they are installed.
+	PreferBuiltIn []string
 
 	Alerts  Alerts
 	SMTP    SMTP
@@ -145,6 +147,7 @@ func (l *loader) readValues(c *Config) {
 	}
 
 	c.CheckSLAs = l.boolean(l.airflow[core("check_slas")], true)
+	c.PreferBuiltIn = l.choices(l.own("prefer_built_in"), "ssh", "cncf.kubernetes")
 	c.Alerts, c.SMTP, c.Logs, c.History = l.readAlerts(), l.readSMTP(), l.readLogs(), l.readHistory()
 
 	l.checkPythonSettings()

@@ -89,6 +89,16 @@ func (l *loader) choice(s setting, fallback string, choices ...string) string {
 	})
 }
 
+// choices reads a list, which a variable gives with commas.
+func (l *loader) choices(s setting, choices ...string) (chosen []string) {
+	for s.text = range strings.SplitSeq(s.written(), ",") {
+		if s.text != "" {
+			chosen = append(chosen, l.choice(s, "", choices...))
+		}
+	}
+	return chosen
+}
+
 func (l *loader) integer(s setting, fallback, least int) int {
 	return convert(l, s, fallback, fmt.Sprintf("a whole number from %d to %d", least, math.MaxInt32), func(text string) (int, bool) {
 		n, err := strconv.ParseInt(text, 10, 32)

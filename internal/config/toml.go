@@ -46,6 +46,7 @@ var tomlKeys = map[string]kind{
 	"shutdown_grace":     durationKind,
 	"kill_grace":         durationKind,
 	"callback_timeout":   durationKind,
+	"prefer_built_in":    listKind,
 	"heartbeat_url":      textKind,
 	"heartbeat_interval": durationKind,
 	"alerts":             {[]string{"Tables"}, "written as [[alerts]], once for each route"},

@@ -22,10 +22,12 @@ type Wait struct {
 	Wakeup      *Wakeup `json:"wakeup,omitzero"`
 }
 
-// Trigger is a user's or a provider's trigger, which only Python can run.
+// Trigger is a user's or a provider's trigger, which only Python can run, or a built-in operator's job.
 type Trigger struct {
 	Classpath string          `json:"classpath"`
 	Kwargs    json.RawMessage `json:"kwargs"` // encrypted in the records
+	// BuiltIn says that Kwargs are a [Job.Order].
+	BuiltIn bool `json:"built_in,omitzero"`
 }
 
 // Watch waits for runs or tasks of another DAG.

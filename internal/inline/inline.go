@@ -8,9 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"os"
 	"sync"
 	"time"
 
+	"github.com/baram-project/baram/internal/action"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/plan"
@@ -21,6 +23,7 @@ import (
 // Host stands in for the worker.
 type Host struct {
 	Tasks    *taskapi.Service
+	Jobs     *action.Runner
 	Settings interp.Settings
 
 	// testing is held from a dag.test to its end, so that its offers go to the process that asked.
@@ -57,6 +60,8 @@ func (h *Host) Serve(ctx context.Context, listener *net.UnixListener) {
 		}
 		go func() {
 			c := &caller{Host: h, ctx: ctx}
+			c.held = h.Jobs.Hold(dag.InstanceKey{}, 0, func() *action.MaskedLog { return action.Print(os.Stdout) })
+			defer c.held.Close()
 			defer c.endTest()
 			interp.Answer(conn, c.answer)
 		}()
@@ -68,6 +73,7 @@ type caller struct {
 	ctx       context.Context
 	isTesting bool
 	token     dag.Token // of the attempt that it holds
+	held      *action.Held
 }
 
 func (c *caller) answer(op string, args json.RawMessage) (any, error) {
@@ -78,6 +84,8 @@ func (c *caller) answer(op string, args json.RawMessage) (any, error) {
 		return c.test(args)
 	case "dag.test.next":
 		return c.next()
+	case "job.start", "job.wait", "job.stop":
+		return c.held.Answer(op, args)
 	case "watchdog":
 		return nil, nil // the process is not ours to kill
 	case "result":
@@ -149,7 +157,7 @@ func (c *caller) next() (any, error) {
 			c.endTest()
 			return nil, err
 		}
-		c.token = start.Token
+		c.token, c.held.Key, c.held.Try = start.Token, start.Key, start.Try
 		if assignment, err := c.Tasks.Claim(c.ctx, start.Token, dag.Session{}); !errors.Is(err, plan.ErrStale) {
 			return assignment.Command(""), err
 		}

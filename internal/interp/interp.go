@@ -40,6 +40,8 @@ type Settings struct {
 	// CacheDir also holds the unpacked package.
 	CacheDir string `json:"cache_dir"`
 	BaseURL  string `json:"base_url"`
+	// PreferBuiltIn names the providers whose operators are ours even where they are installed.
+	PreferBuiltIn []string `json:"prefer_built_in"`
 }
 
 // Interpreter hands out fresh Python processes.

@@ -40,6 +40,10 @@ func (p *Planner) Claim(token dag.Token, session dag.Session) (Claimed, error) {
 	}
 	a.Session = session
 	p.begin(a)
+	return p.claimed(a), nil
+}
+
+func (p *Planner) claimed(a *attempt) Claimed {
 	claimed := Claimed{Attempt: a.Attempt, Schedule: p.workflows[a.Key.DagID].def.Schedule}
 	if in := a.instance; in != nil && in.task.Expand != nil {
 		claimed.Lengths = p.expansion(in.node).lengths
@@ -48,7 +52,7 @@ func (p *Planner) Claim(token dag.Token, session dag.Session) (Claimed, error) {
 		instance, run := a.instance.Instance, a.instance.run.Run
 		claimed.Instance, claimed.Run = &instance, &run
 	}
-	return claimed, nil
+	return claimed
 }
 
 func (p *Planner) begin(a *attempt) {

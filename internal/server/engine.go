@@ -53,6 +53,8 @@ type engineOptions struct {
 	observe func(plan.Changes)
 	start   func(plan.Start) // takes the worker's offers instead
 	log     *slog.Logger
+	// throwaway says that the state ends with this engine.
+	throwaway bool
 }
 
 // startEngine takes over s, and closes it on failure too.
@@ -87,6 +89,7 @@ func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, option
 	e.worker = worker.New(worker.Options{
 		Scheduler: e.tasks, Python: e.python, Logs: options.logs, Log: options.log,
 		KillGrace: cfg.KillGrace, CallbackTimeout: cfg.CallbackTimeout,
+		Actions: actions(cfg), Throwaway: options.throwaway,
 	})
 	if e.python != nil {
 		e.control.Python = e.worker
@@ -115,7 +118,9 @@ func (e effects) Start(start plan.Start) {
 }
 
 func (e effects) Listen(listen plan.Listen) {
-	if listen, ok := e.tasks.Unseal(listen); ok {
+	if listen, ok := e.tasks.Unseal(listen); ok && listen.Trigger.BuiltIn {
+		e.Defer(listen)
+	} else if ok {
 		e.triggerer.Start(listen)
 	}
 }
@@ -135,6 +140,7 @@ func pythonOptions(cfg *config.Config, options engineOptions) interp.Options {
 		Settings: interp.Settings{
 			AirflowVersion: cfg.AirflowVersion, Conf: cfg.Airflow, AirflowHome: cfg.AirflowHome,
 			DagsFolder: cfg.Dags, Paths: cfg.PythonPaths(), CacheDir: options.cache, BaseURL: cfg.BaseURL,
+			PreferBuiltIn: cfg.PreferBuiltIn,
 		},
 	}
 }

@@ -38,7 +38,7 @@ func Python(ctx context.Context, cfg *config.Config, args []string, run func(*ex
 		return err
 	}
 	defer func() { _ = listener.Close() }()
-	host.Tasks, host.Settings = s.tasks, options.Settings
+	host.Tasks, host.Jobs, host.Settings = s.tasks, s.worker.Jobs, options.Settings
 	go host.Serve(context.WithoutCancel(ctx), listener)
 
 	path := slices.Concat([]string{root}, filepath.SplitList(os.Getenv("PYTHONPATH")), cfg.PythonPaths())

@@ -72,7 +72,7 @@ func OpenScratch(ctx context.Context, cfg *config.Config, options ScratchOptions
 		window = nil
 	}
 	scratch.engine, err = startEngine(ctx, cfg, s, engineOptions{
-		cache: userCache(scratch.dir.path("cache")), logs: scratch.Logs, window: window, start: options.start,
+		cache: userCache(scratch.dir.path("cache")), logs: scratch.Logs, window: window, start: options.start, throwaway: true,
 		log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 		observe: func(changes plan.Changes) {
 			if options.Observe != nil {

@@ -162,15 +162,16 @@ func (e *engine) windDown(hurry context.Context, log *slog.Logger) error {
 	e.control.Stopping.Store(true)
 	grace, cancel := context.WithTimeout(hurry, e.config.ShutdownGrace)
 	defer cancel()
+	mortal := func(p *plan.Planner) int { return p.Alive() - e.worker.Lasting() }
 	var alive int
 	_ = e.scheduler.Steer(context.Background(), func(p *plan.Planner) {
 		p.SetMode(plan.Draining)
-		alive = p.Alive()
+		alive = mortal(p)
 	})
 	if alive > 0 {
 		log.Info("waiting for running tasks; signal again to stop them now", "tasks", alive, "grace", e.config.ShutdownGrace)
 	}
-	if alive > 0 && e.scheduler.Await(grace, func(p *plan.Planner) bool { return p.Alive() == 0 }) != nil {
+	if alive > 0 && e.scheduler.Await(grace, func(p *plan.Planner) bool { return mortal(p) <= 0 }) != nil {
 		log.Info("stopping the tasks that are left; they run again at the next start")
 	}
 	defer log.Info("stopped")

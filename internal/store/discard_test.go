@@ -34,6 +34,7 @@ var bounds = map[string]string{
 
 	"backfill_date": "only of open backfills",
 	"alert_event":   "only of alerts that wait",
+	"job":           "the worker deletes them",
 	"vigil":         "the planner deletes them",
 	"silence":       "Tx.PruneAlerts",
 	"token":         "Tx.AddToken",

@@ -79,7 +79,10 @@ func (s *Service) Claim(ctx context.Context, token dag.Token, session dag.Sessio
 	if err != nil {
 		return Assignment{}, err
 	}
+	return s.assign(ctx, claimed)
+}
 
+func (s *Service) assign(ctx context.Context, claimed plan.Claimed) (_ Assignment, err error) {
 	a := Assignment{State: claimed.Callback, Error: claimed.Error, Lengths: claimed.Lengths}
 	switch {
 	case claimed.Instance != nil:

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/baram-project/baram/internal/action"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/plan"
@@ -35,9 +36,39 @@ type attempt struct {
 	reported bool
 	watchdog *time.Timer
 	overdue  atomic.Pointer[string] // why the watchdog ended the process
+
+	held *action.Held   // the jobs that the process itself waits for
+	job  *action.Record // the one that it has handed over
 }
 
+// run takes the attempt through its process and, if that hands over a job, on to its end.
 func (a *attempt) run(ctx context.Context) dag.Exit {
+	exit := a.runProcess(ctx)
+	if a.job != nil {
+		return a.runJob(ctx)
+	}
+	return exit
+}
+
+// end closes the log and reports the exit, unless that is left to the next server.
+func (a *attempt) end(ctx context.Context, exit dag.Exit) {
+	open := exit.Planned && a.staysOpen(ctx)
+	if a.log != nil {
+		if open {
+			a.noteLeft(a.log)
+		}
+		a.closeLog(a.log)
+	}
+	if a.dismiss(a.Token); open {
+		return
+	}
+	err := a.insist(func(ctx context.Context) error { return a.Scheduler.Exit(ctx, a.Token, exit) })
+	if a.job != nil && a.job.Outcome != nil && err == nil {
+		a.Jobs.Forget(a.job)
+	}
+}
+
+func (a *attempt) runProcess(ctx context.Context) dag.Exit {
 	process, release, err := a.acquire(ctx)
 	if ctx.Err() != nil && err != nil {
 		return dag.Exit{Planned: true}
@@ -47,14 +78,16 @@ func (a *attempt) run(ctx context.Context) dag.Exit {
 	}
 	defer release()
 	a.process = process
+	defer func() { a.process = nil }() // a job may wait for long, and needs none of its memory
 
-	assignment, err := a.Scheduler.Claim(ctx, a.Token, session.Of(process.PID()))
+	assignment, err := a.claim(ctx)
 	if err != nil {
 		process.Close()
 		return dag.Exit{Planned: true} // nothing of it has run
 	}
-	a.log = a.Logs.Open(a.Key, a.Try)
-	defer a.closeLog(a.log)
+	if a.log == nil {
+		a.log = a.Logs.Open(a.Key, a.Try)
+	}
 	a.Python.Handover.Give(a.Key, process.Secrets())
 	process.SetOutput(a.log)
 	ending := a.execute(ctx, assignment)
@@ -63,21 +96,39 @@ func (a *attempt) run(ctx context.Context) dag.Exit {
 	}
 
 	exit := dag.Exit{Cause: "the process " + ending.String()}
-	switch overdue := a.overdue.Load(); {
+	switch overdue := a.overdue.Swap(nil); {
+	case a.job != nil && a.job.Outcome == nil:
+		return dag.Exit{} // it has handed over
 	case overdue != nil:
 		exit.Cause = *overdue
 	case ending.Status == 0 && (a.reported || a.Callback != dag.NoState):
 		return dag.Exit{}
 	case ctx.Err() != nil:
-		exit = dag.Exit{Cause: context.Cause(ctx).Error(), Planned: errors.Is(context.Cause(ctx), errShutdown)}
+		return a.stopped(ctx)
 	case ending.Status == 0:
 		exit.Cause += " before the task had finished"
 	}
+	a.log.Note(tasklog.Error, exit.Cause)
+	return exit
+}
+
+// stopped is the exit of an attempt that ctx has ended.
+func (a *attempt) stopped(ctx context.Context) dag.Exit {
+	exit := dag.Exit{Cause: context.Cause(ctx).Error(), Planned: isShutdown(ctx)}
 	if exit.Planned && !a.reported {
 		a.log.SetWaiting(true)
 	}
-	a.log.Note(tasklog.Error, exit.Cause)
+	if !a.staysOpen(ctx) {
+		a.log.Note(tasklog.Error, exit.Cause)
+	}
 	return exit
+}
+
+func (a *attempt) claim(ctx context.Context) (taskapi.Assignment, error) {
+	if a.job != nil {
+		return a.rejoin()
+	}
+	return a.Scheduler.Claim(ctx, a.Token, session.Of(a.process.PID()))
 }
 
 // acquire gets a process that has loaded the attempt's DAG.
@@ -111,8 +162,17 @@ func (a *attempt) failToStart(err error) dag.Exit {
 
 // execute returns when the process and its session are gone.
 func (a *attempt) execute(ctx context.Context, assignment taskapi.Assignment) interp.Ending {
-	defer a.process.Close()
-	defer context.AfterFunc(ctx, func() { a.process.Terminate(a.KillGrace) })()
+	process := a.process
+	a.held = a.Jobs.Hold(a.Key, a.Try, func() *action.MaskedLog {
+		process.CatchUp()
+		return action.Mask(a.Logs, a.log, a.Key, a.Try, process.Secrets())
+	})
+	defer func() {
+		a.held.Close()
+		a.held = nil
+	}()
+	defer process.Close()
+	defer context.AfterFunc(ctx, func() { process.Terminate(a.KillGrace) })()
 	defer a.disarm()
 
 	if a.Callback != dag.NoState {
@@ -133,6 +193,10 @@ func (a *attempt) answer(ctx context.Context, op string, args json.RawMessage) (
 			return nil, err
 		}
 		return map[string]dag.TaskState{"state": a.finish(ctx, report)}, nil
+	case "job.hand_over":
+		return nil, a.takeJob(ctx, args)
+	case "job.start", "job.wait", "job.stop":
+		return a.held.Answer(op, args)
 	case "watchdog":
 		var limit struct{ Seconds *dag.Duration }
 		err := json.Unmarshal(args, &limit)
@@ -192,14 +256,16 @@ func (a *attempt) limitCallbacks() {
 
 func (a *attempt) arm(after time.Duration, why string) {
 	a.disarm()
+	process := a.process
 	a.watchdog = time.AfterFunc(after, func() {
 		a.overdue.Store(&why)
-		a.process.Abort()
+		process.Abort()
 	})
 }
 
 func (a *attempt) disarm() {
 	if a.watchdog != nil {
 		a.watchdog.Stop()
+		a.watchdog = nil
 	}
 }

@@ -3,6 +3,7 @@
 // It gets a process that has loaded the DAG file, claims the attempt, and only
 // then lets the task run. Every offer ends in exactly one report of an exit,
 // which comes after the attempt's processes are gone and its log is complete.
+// The exception is an attempt whose job outlasts the server: the next one reports it.
 package worker
 
 import (
@@ -15,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/baram-project/baram/internal/action"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/plan"
@@ -31,6 +33,13 @@ type Scheduler interface {
 	Finish(context.Context, dag.Token, taskapi.Report) (dag.TaskState, error)
 	Exit(context.Context, dag.Token, dag.Exit) error
 	Advise(context.Context, plan.Consultation, plan.Advice) error
+
+	// For the jobs of built-in operators.
+	action.Records
+	Awaits(context.Context, dag.Token) (bool, error)
+	Sequel(patience context.Context, token dag.Token) (plan.Start, error)
+	Rejoin(context.Context, dag.Token, dag.Session) (taskapi.Assignment, error)
+	Wake(context.Context, dag.Token, dag.Wakeup) error
 }
 
 // Options configure a worker.
@@ -42,17 +51,34 @@ type Options struct {
 	// KillGrace is the time from SIGTERM to SIGKILL.
 	KillGrace       time.Duration
 	CallbackTimeout time.Duration
+	// Actions are what built-in operators can ask for, by name.
+	Actions map[string]action.Kind
+	// Throwaway says that no server will follow to adopt a job.
+	Throwaway bool
 }
 
-// Why an attempt is being stopped.
-var (
-	errOverruled = errors.New("the scheduler has given this task another state")
-	errShutdown  = errors.New("the server is stopping; this try starts over at the next start, and uses up no retry")
-)
+// errOverruled and shutdownError say why an attempt is being stopped.
+var errOverruled = errors.New("the scheduler has given this task another state")
+
+type shutdownError struct{ throwaway bool }
+
+func (shutdownError) Error() string {
+	return "the server is stopping; this try starts over at the next start, and uses up no retry"
+}
+
+func (e shutdownError) Is(target error) bool { return target == action.ErrPaused && !e.throwaway }
+
+func isShutdown(ctx context.Context) bool {
+	return errors.As(context.Cause(ctx), new(shutdownError))
+}
 
 // Worker runs attempts as local processes.
 type Worker struct {
 	Options
+	// Jobs runs the jobs of built-in operators.
+	Jobs    *action.Runner
+	lasting atomic.Int64 // attempts that wait for a job which the next server could adopt
+
 	loads  loads
 	askers chan struct{} // limits the custom timetables that are asked at once
 
@@ -71,26 +97,39 @@ func New(options Options) *Worker {
 	w := &Worker{Options: options, stops: map[dag.Token]context.CancelCauseFunc{}, askers: make(chan struct{}, 8)}
 	w.ctx, w.shutdown = context.WithCancelCause(context.Background())
 	w.loads = loads{python: options.Python, scheduler: options.Scheduler, latest: map[string]*load{}}
+	w.Jobs = action.NewRunner(options.Actions, insistentRecords{w}, options.Log)
 	return w
 }
 
 // Start takes up an offer.
 func (w *Worker) Start(start plan.Start) {
-	ctx, stop := context.WithCancelCause(w.ctx)
+	a := &attempt{Worker: w, Start: start}
+	w.launch(start.Token, func(ctx context.Context) { a.end(ctx, a.run(ctx)) })
+}
+
+// launch runs work, which its token can stop until it is dismissed. It ignores a token that is at work already.
+func (w *Worker) launch(token dag.Token, work func(context.Context)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.stops[start.Token] = stop
+	if w.stops[token] != nil {
+		return
+	}
+	ctx, stop := context.WithCancelCause(w.ctx)
+	w.stops[token] = stop
 	w.alive.Go(func() {
-		exit := (&attempt{Worker: w, Start: start}).run(ctx)
-		w.mu.Lock()
-		delete(w.stops, start.Token)
-		w.mu.Unlock()
-		stop(nil)
-		_ = w.insist(func(ctx context.Context) error { return w.Scheduler.Exit(ctx, start.Token, exit) })
+		defer stop(nil)
+		work(ctx)
 	})
 }
 
-// Stop ends an attempt whose outcome no longer counts.
+// dismiss comes before an exit is reported, since a callback may then be offered again under its token.
+func (w *Worker) dismiss(token dag.Token) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.stops, token)
+}
+
+// Stop ends an attempt, or a deferred task's job, whose outcome no longer counts.
 func (w *Worker) Stop(token dag.Token) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -104,8 +143,9 @@ func (w *Worker) Stop(token dag.Token) {
 func (w *Worker) Close() error {
 	const patience = 20 * time.Second
 	defer time.AfterFunc(patience, func() { w.impatient.Store(true) }).Stop()
-	w.shutdown(errShutdown)
+	w.shutdown(shutdownError{throwaway: w.Throwaway})
 	w.alive.Wait()
+	w.Jobs.Close()
 	w.loads.close()
 	if err := w.lost.Swap(nil); err != nil {
 		return fmt.Errorf("the end of some tasks was not recorded, so the next start will count their tries as failed: %w", *err)
@@ -113,7 +153,7 @@ func (w *Worker) Close() error {
 	return nil
 }
 
-// Recover ends the attempts that an earlier server started and did not see exit.
+// Recover ends the attempts that an earlier server started and did not see exit, or adopts their jobs.
 func (w *Worker) Recover(ctx context.Context, open []dag.Attempt) error {
 	const cause = "the server died while this was running"
 	killing, cancel := context.WithTimeout(ctx, 10*time.Second)
@@ -126,8 +166,12 @@ func (w *Worker) Recover(ctx context.Context, open []dag.Attempt) error {
 			w.Log.Warn("going on, since a killed process runs no more code", "error", err)
 		}
 	}
+	adopted, err := w.adoptJobs(ctx, open)
+	if err != nil {
+		return err
+	}
 	for _, a := range open {
-		if a.StartedAt.IsZero() {
+		if a.StartedAt.IsZero() || adopted[a.Token] {
 			continue
 		}
 		log := w.Logs.Open(a.Key, a.Try) // closing it compresses what the crash left

@@ -67,7 +67,8 @@ def exports(module: str) -> Callable[[str], Any]:
 
 def _forward(module: ModuleType, provider: ModuleType) -> None:
     """Give an old path the contents of the provider's module, under their old names too."""
-    public = {name: value for name, value in vars(provider).items() if not name.startswith("_")}
+    names = MODULES[provider.__name__] if isinstance(provider, _AliasModule) else vars(provider)
+    public = {name: getattr(provider, name) for name in list(names) if not name.startswith("_")}
     renamed = {old: public[new] for old, new in _aliases.RENAMED.items() if new in public}
     vars(module).update(renamed | public)
 
@@ -101,7 +102,20 @@ class _AliasFinder:
             vars(module).update(__getattr__=exports(name), __all__=list(MODULES[name]))
 
 
+class _PreferredFinder(_AliasFinder):
+    """Comes first, and hides an installed provider's modules behind the built-in ones that a setting prefers."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name.startswith("airflow.providers.") and MODULES.get(name):  # a package above them has no names
+            from airflow._host import host
+
+            if name.startswith(tuple(f"airflow.providers.{provider}." for provider in host.prefer_built_in)):
+                return super().find_spec(name)
+        return None
+
+
 def install() -> None:
+    sys.meta_path.insert(0, _PreferredFinder())
     sys.meta_path.append(_AliasFinder())
 
 

@@ -16,6 +16,7 @@ class Host:
     paths: list[str] = field(default_factory=list)
     cache_dir: str = ""
     base_url: str = "http://localhost:8080"
+    prefer_built_in: list[str] = field(default_factory=list)  # providers, such as "ssh"
     # True under `baram python`, where the process is the user's to run, and not a task's.
     is_interactive: bool = False
 

@@ -11,6 +11,7 @@ from airflow.exceptions import AirflowException
 if TYPE_CHECKING:
     from airflow._execution.context import Context
     from airflow._execution.dagrun import DagRun
+    from airflow._execution.handover import Beginning
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Attempt:
     skips: set[str] = field(default_factory=set)
     has_result: bool = False  # whether there is an XCom `return_value`
     itemized: dict[str, Any] = field(default_factory=dict)  # a result that other tasks map over
+    beginning: Beginning | None = None  # of a built-in operator
 
 
 active: Attempt | None = None

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from airflow._execution import current, encoding
+from airflow._execution import actions, current, encoding
 from airflow._execution.timeout import timeout
 from airflow._runtime import wire
 from airflow.exceptions import (
@@ -61,6 +61,8 @@ def execute(task: Any, context: Any, instance: Mapping[str, Any]) -> Any:
     """Begin the task's work, or take it up where it deferred."""
     wait = instance.get("wait", {})
     try:
+        if actions.is_resuming(instance):
+            return actions.resume(task, context, wait)
         if "resume" in wait:
             return _resume_in_time(task, context, wait)
         if task.start_from_trigger and (start := task.start_trigger_args):

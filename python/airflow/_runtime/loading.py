@@ -7,8 +7,6 @@ import contextlib
 import os
 import random
 import sys
-import threading
-import weakref
 import zipfile
 import zipimport
 from collections.abc import Iterator
@@ -21,6 +19,7 @@ from zlib import crc32
 from airflow._authoring import scope, source
 from airflow._authoring.dag import DAG
 from airflow._authoring.source import Source
+from airflow._execution.belongings import belongings
 from airflow._host import host
 from airflow._runtime import bytecode, output, policies, problems
 from airflow.configuration import conf
@@ -126,12 +125,7 @@ def _unshareable() -> set[object]:
     TemporaryDirectory's, or an atexit function would be run by the first fork to end. A fork
     reseeds `random`, which would undo a seed that the file has set.
     """
-    held: set[object] = {*threading.enumerate(), *weakref.finalize._registry}  # type: ignore[attr-defined]
-    held.update([random.getstate(), ("atexit", atexit._ncallbacks())])
-    held.update(("descriptor", name) for name in os.listdir("/dev/fd"))
-    if sys.platform == "linux":  # also the threads that C libraries start
-        held.update(("thread", name) for name in os.listdir("/proc/self/task"))
-    return held
+    return belongings() | {random.getstate(), ("atexit", atexit._ncallbacks())}
 
 
 def loaded_dag(dag_id: str) -> DAG | None:

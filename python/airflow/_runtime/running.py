@@ -6,12 +6,12 @@ import contextlib
 import inspect
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from airflow._authoring.mapped import MappedOperator
 from airflow._authoring.operator import BaseOperator, call_hook
-from airflow._execution import asset_events, current, mapped_xcoms, waiting, xcom
+from airflow._execution import actions, asset_events, current, handover, mapped_xcoms, waiting, xcom
 from airflow._execution.context import Context, advice_for_undated, run_params
 from airflow._runtime import callbacks, channel, impersonation, loading, output, problems, stopping
 from airflow.exceptions import (
@@ -38,6 +38,13 @@ def run_attempt(command: dict[str, Any]) -> None:
     attempt = callbacks.enter(dag, instance, command)
     ti = attempt.context["ti"]
     result, error = _attempt(ti.task, attempt)
+    if order := result.get("job"):
+        try:
+            output.flush()
+            channel.call("job.hand_over", **order)
+            return
+        except (channel.CallError, TypeError, ValueError) as refusal:
+            result, error = _failure(ti.task, refusal), refusal
     if ti.map_index >= 0:
         result.update(length=int(attempt.has_result), rendered_map_index=ti.rendered_map_index or "")
     output.flush()
@@ -81,6 +88,8 @@ def _outcome(task: BaseOperator, attempt: current.Attempt) -> dict[str, Any]:
     except AirflowSkipException as reason:
         log.info("Skipped: %s", str(reason) or "no reason was given")
         return {"state": "skipped"}
+    except actions.HandOver as handing:
+        return {"job": handing.order}
     except BaseException as error:
         if wait := waiting.result_for(error):
             return wait
@@ -118,6 +127,7 @@ def _execute(task: BaseOperator, attempt: current.Attempt) -> None:
     if not task._mapped_as:  # rendering reads its files, and can tell a file's name from another task's value
         task.resolve_template_files()
     task.render_template_fields(context, task.get_template_env())
+    attempt.beginning = handover.note_beginning(task)
     with _naming_instance(task, context):
         if attempt.run._dialect == 2:
             _execute_as_airflow_2(task, context)
@@ -145,8 +155,7 @@ def _naming_instance(task: BaseOperator, context: Context) -> Iterator[None]:
 
 
 def _execute_as_airflow_2(task: BaseOperator, context: Context) -> None:
-    task.pre_execute(context)
-    callbacks.call(task, "execute", context)
+    _prepare(task, context)
     task_process, value = os.getpid(), None
     try:
         value = _work(task, context)
@@ -161,13 +170,18 @@ def _execute_as_airflow_3(task: BaseOperator, context: Context) -> None:
     """Here the hooks passed as arguments run even if the class overrides the methods, which get no result."""
     before, after = task._pre_execute_hook, task._post_execute_hook
     task._pre_execute_hook = task._post_execute_hook = None
-    call_hook(before, context)
-    task.pre_execute(context)
-    callbacks.call(task, "execute", context)
+    _prepare(task, context, before)
     value = _work(task, context)
     call_hook(after, context, value)
     task.post_execute(context)
     _keep(task, value)
+
+
+def _prepare(task: BaseOperator, context: Context, hook: Callable[..., object] | None = None) -> None:
+    if not actions.is_resuming(current.attempt().instance):  # or else the attempt's first process has done this
+        call_hook(hook, context)
+        task.pre_execute(context)
+        callbacks.call(task, "execute", context)
 
 
 def _work(task: BaseOperator, context: Context) -> Any:

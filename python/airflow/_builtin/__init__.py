@@ -1,0 +1,1 @@
+"""Providers' operators that are built in: Python describes their work, and Go does it."""
