@@ -62,9 +62,9 @@ func BenchmarkLargeLists(b *testing.B) {
 				var total int
 				began := processorTime(s.server.Process.Pid)
 				for range rounds * b.N {
-					start := time.Now()
-					total = listTotal(b, s.url+"/api/v2/"+request, token)
-					times = append(times, time.Since(start).Seconds()*1000)
+					var took time.Duration
+					total, took = listTotal(b, s.url+"/api/v2/"+request, token)
+					times = append(times, took.Seconds()*1000)
 				}
 				slices.Sort(times)
 				b.ReportMetric(times[len(times)*95/100-1], "p95-ms")
@@ -108,7 +108,9 @@ const listRequests = `
 	dags/team01_flow_01/dagRuns/scheduled__2021-03-20T00:00:00+00:00/taskInstances
 	dags/~/dagRuns/~/taskInstances/~/xcomEntries`
 
-func listTotal(b *testing.B, url, token string) int {
+// listTotal times a request up to the last byte of its reply.
+func listTotal(b *testing.B, url, token string) (total int, took time.Duration) {
+	start := time.Now()
 	request, _ := http.NewRequestWithContext(b.Context(), http.MethodGet, url, nil) // the URL is good
 	request.Header.Set("Authorization", "Bearer "+token)
 	reply, err := http.DefaultClient.Do(request)
@@ -120,10 +122,11 @@ func listTotal(b *testing.B, url, token string) int {
 		Total *int `json:"total_entries"`
 	}
 	text, err := io.ReadAll(reply.Body)
+	took = time.Since(start)
 	if err != nil || json.Unmarshal(text, &list) != nil || list.Total == nil {
 		b.Fatal(reply.Status, string(text), err)
 	}
-	return *list.Total
+	return *list.Total, took
 }
 
 // processorTime is a process's milliseconds so far, which a busy machine sways less than the clock. Only Linux tells.

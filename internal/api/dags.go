@@ -258,7 +258,7 @@ func (a *server) getStats(ctx context.Context, in *struct {
 ) (statsReply, error) {
 	counts, err := control.CountRuns.Call(ctx, a.client, store.Query{DagIDs: in.DagIDs})
 	return statsReply{converted(counts, func(c store.RunCounts) dagStats {
-		return dagStats{c.DagID, c.DisplayName, []stateCount{
+		return dagStats{c.DagID, cmp.Or(c.DisplayName, c.DagID), []stateCount{
 			{dag.RunQueued, c.Queued}, {dag.RunRunning, c.Running}, {dag.RunSuccess, c.Success}, {dag.RunFailed, c.Failed},
 		}}
 	}), len(counts)}, err

@@ -85,7 +85,7 @@ type table struct {
 // pairTables lists PostgreSQL's tables, once it is sure that they have a place for all of SQLite's columns, and no others.
 func pairTables(ctx context.Context, inSQLite, inPostgres Reader) (tables []table, _ error) {
 	have, err := list(ctx, inSQLite.statements, oneColumn[string], `SELECT t.name || '.' || c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
-		WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.name <> ?`, versionTable)
+		WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.name NOT IN ('run_size', ?)`, versionTable) // a view in PostgreSQL
 	if err != nil {
 		return nil, err
 	}

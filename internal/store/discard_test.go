@@ -27,6 +27,7 @@ var bounds = map[string]string{
 	"cleaned_task":  "what cleaning leaves",
 
 	"tally":          "one for a DAG and a state",
+	"run_size":       "goes with task_instance",
 	"dag_heading":    "goes with dag_definition",
 	"dag_label":      "goes with dag_definition",
 	"version_number": "goes with dag_version",

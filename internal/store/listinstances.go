@@ -98,18 +98,12 @@ func (r Reader) ListInstances(ctx context.Context, q InstanceQuery) (none Listin
 	if err != nil {
 		return none, err
 	}
-	return browse(ctx, r, q.Query, func(l lister) (_ Listing[ListedInstance], err error) {
+	return browse(ctx, r, q.Query, func(l lister) (Listing[ListedInstance], error) {
 		s := instanceSearch{InstanceQuery: q, dagIDs: l.dagIDs}
-		if s.inDAGs, s.inStates, err = l.countInstances(ctx, q.States); err != nil {
-			return none, err
-		}
 		s.narrow()
-		total := s.inStates
-		if len(s.own.conditions)+len(s.ofRun.conditions) > 0 {
-			from, w := s.path("", false)
-			if total, err = l.count(ctx, from, w); err != nil {
-				return none, err
-			}
+		total, err := s.count(ctx, l)
+		if err != nil {
+			return none, err
 		}
 		read := func(leading string) (Listing[ListedInstance], error) {
 			from, w := s.path(leading, strings.Contains(order, " r."))
@@ -192,6 +186,29 @@ func (s *instanceSearch) narrow() {
 	between(w, `coalesce(i.ended_at, i.started_at, max(coalesce(i.queued_at, 0), coalesce(r.cleared_at, 0), coalesce(r.queued_at, 0)))`, s.Updated)
 }
 
+// count returns the total, and learns from the tally what [instanceSearch.path] goes by.
+func (s *instanceSearch) count(ctx context.Context, l lister) (_ int, err error) {
+	narrowed := len(s.own.conditions)+len(s.ofRun.conditions) > 0
+	if !narrowed || s.dagIDs != nil || s.States != nil {
+		if s.inDAGs, s.inStates, err = l.countInstances(ctx, s.States); err != nil || !narrowed {
+			return s.inStates, err
+		}
+	}
+	if len(s.own.conditions) == 0 && s.States == nil && s.takesWholeRuns() {
+		w := s.ofRun.with(where{})
+		among(w, "r.dag_id", s.dagIDs)
+		return l.number(ctx, `SELECT CAST(coalesce(sum((SELECT n FROM run_size AS i WHERE i.dag_id = r.dag_id AND i.run_id = r.run_id)), 0) AS BIGINT)
+			FROM run AS r `+w.sql(), w.args...)
+	}
+	from, w := s.path("", false)
+	return l.count(ctx, from, w)
+}
+
+// takesWholeRuns reports whether the conditions that need a run need nothing else.
+func (s *instanceSearch) takesWholeRuns() bool {
+	return s.Pools == nil && s.Queues == nil && s.TaskPattern == "" && !s.Updated.bounded()
+}
+
 // path returns the tables to read, and the conditions. leading is what an index should give the order of, if any can.
 func (s *instanceSearch) path(leading string, needsRun bool) (from string, w *where) {
 	w = s.own.with(s.ofRun)
@@ -230,7 +247,11 @@ func (s *instanceSearch) path(leading string, needsRun bool) (from string, w *wh
 		states = TaskStates // SQLite then reads each state's part in order, and only as far as the page needs
 	}
 	among(w, "i.state", asStrings(states)) // first, as it is quicker to test
-	among(w, "i.dag_id", s.dagIDs)
+	if from != byKey && s.DagIDs == nil && len(s.scope) == 1 {
+		w.and(`i.dag_id GLOB ?`, s.scope[0]) // half the cost, for each row, of a search of the ids
+	} else {
+		among(w, "i.dag_id", s.dagIDs)
+	}
 	if needsRun || len(s.ofRun.conditions) > 0 {
 		from += ` CROSS JOIN run AS r` + itsRun
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
@@ -140,26 +141,36 @@ func (q RunQuery) narrow(w *where, leading string) (bounded string) {
 
 // RunCounts are how many runs a DAG has in each state.
 type RunCounts struct {
-	DagID       string `json:"dag_id"`
-	DisplayName string `json:"dag_display_name"`
-	Queued      int    `json:"queued"`
-	Running     int    `json:"running"`
-	Success     int    `json:"success"`
-	Failed      int    `json:"failed"`
+	DagID string `json:"dag_id"`
+	// DisplayName is empty unless it differs from the id.
+	DisplayName string `json:"dag_display_name,omitzero"`
+	Queued      int    `json:"queued,omitzero"`
+	Running     int    `json:"running,omitzero"`
+	Success     int    `json:"success,omitzero"`
+	Failed      int    `json:"failed,omitzero"`
 }
 
 // CountRuns returns the counts of all the chosen DAGs that have runs, by id.
 func (r Reader) CountRuns(ctx context.Context, q Query) ([]RunCounts, error) {
 	return browse(ctx, r, q, func(l lister) ([]RunCounts, error) {
 		var w where
-		w.and(`kind = 'run' AND n > 0`)
 		among(&w, "dag_id", l.dagIDs)
-		return list(ctx, l.statements,
-			func(c *RunCounts) []any {
-				return []any{&c.DagID, &c.DisplayName, &c.Queued, &c.Running, &c.Success, &c.Failed}
-			},
-			`SELECT dag_id, coalesce((SELECT display_name FROM dag_heading WHERE dag_id = tally.dag_id), dag_id),
-				sum(n * (state = 'queued')), sum(n * (state = 'running')), sum(n * (state = 'success')), sum(n * (state = 'failed'))
-			FROM tally `+w.sql()+` GROUP BY dag_id ORDER BY dag_id`, w.args...)
+		counts, err := list(ctx, l.statements,
+			func(c *RunCounts) []any { return []any{&c.DagID, &c.Queued, &c.Running, &c.Success, &c.Failed} },
+			`SELECT dag_id, coalesce(max(n) FILTER (WHERE state = 'queued'), 0), coalesce(max(n) FILTER (WHERE state = 'running'), 0),
+				coalesce(max(n) FILTER (WHERE state = 'success'), 0), coalesce(max(n) FILTER (WHERE state = 'failed'), 0)
+			FROM tally `+w.sql()+` AND kind = 'run' AND n > 0 GROUP BY dag_id ORDER BY dag_id`, w.args...)
+		if err != nil {
+			return nil, err
+		}
+		// Few DAGs have a name of their own, so this is quicker than a join.
+		named, err := list(ctx, l.statements, func(c *RunCounts) []any { return []any{&c.DagID, &c.DisplayName} },
+			`SELECT dag_id, display_name FROM dag_heading `+w.sql()+` AND display_name <> dag_id`, w.args...)
+		for _, one := range named {
+			if i, ok := slices.BinarySearchFunc(counts, one, func(a, b RunCounts) int { return strings.Compare(a.DagID, b.DagID) }); ok {
+				counts[i].DisplayName = one.DisplayName
+			}
+		}
+		return counts, err
 	})
 }
