@@ -137,8 +137,8 @@ func (a *app) reportAttainment(s session, filter store.MissFilter) error {
 			"dag_id": d.DagID, "met": d.Met, "missed": d.Missed, "open": d.Open, "catch_up": d.Backlog,
 			"p50": briefOrNone(d.P50), "p95": briefOrNone(d.P95),
 		}
-		if d.Share != nil { // rounded down, so that 100% means no miss
-			rows[i]["attainment"] = fmt.Sprintf("%.1f%%", float64(1000*d.Met/(d.Met+d.Missed))/10)
+		if d.Share != nil {
+			rows[i]["attainment"] = d.Percent()
 		}
 	}
 	return list(a, rows, "dag_id", "attainment", "met", "missed", "open", "catch_up", "p50", "p95")

@@ -112,12 +112,18 @@ var DefaultEvents = []message.Type{
 	message.ImportError, message.ImportMended, message.DiskFull,
 }
 
-// CheckEvent refuses a word that a route cannot choose.
-func CheckEvent(word string) error {
+// Events lists the words that a route can choose.
+func Events() []string {
 	words := []string{string(message.RunSucceeded)}
 	for _, event := range DefaultEvents {
 		words = append(words, string(event))
 	}
+	return words
+}
+
+// CheckEvent refuses a word that a route cannot choose.
+func CheckEvent(word string) error {
+	words := Events()
 	if slices.Contains(words, word) {
 		return nil
 	}

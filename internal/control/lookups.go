@@ -15,6 +15,8 @@ var (
 	MatchDAGs = define("dags/ids/find", (*Service).matchDAGs)
 	// GetZones gives the time zones of those of some DAGs that are loaded.
 	GetZones = define("dags/zones/get", (*Service).getZones)
+	// ListTimedDAGs gives those of some DAGs, or with nil of all, that have had deadlines.
+	ListTimedDAGs = define("misses/dags/list", (*Service).listTimedDAGs)
 	// ListPoolTasks lists the tasks of the loaded DAGs that run in a pool.
 	ListPoolTasks = define("pools/tasks/list", (*Service).listPoolTasks)
 )
@@ -44,6 +46,15 @@ func (s *Service) getZones(ctx context.Context, dagIDs []string) (map[string]str
 		return nil
 	})
 	return zones, err
+}
+
+func (s *Service) listTimedDAGs(ctx context.Context, among []string) ([]string, error) {
+	timed, err := s.Store.TimedDAGs(ctx)
+	slices.Sort(among)
+	return slices.DeleteFunc(timed, func(id string) bool {
+		_, isAmong := slices.BinarySearch(among, id)
+		return among != nil && !isAmong || !access.ScopeOf(ctx).Allows(id)
+	}), err
 }
 
 func (s *Service) listPoolTasks(ctx context.Context, pool string) (tasks []TaskRef, _ error) {

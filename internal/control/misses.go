@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -22,6 +23,12 @@ type MissesOf struct {
 	Limit int
 }
 
+// The states of a [Miss] whose run or task has none.
+const (
+	NotCreated = "not_created"
+	NotStarted = "not_started"
+)
+
 // Miss is a missed deadline as lists show it. What it lacks is null.
 type Miss struct {
 	dag.RunKey
@@ -31,7 +38,7 @@ type Miss struct {
 	LogicalDate *time.Time `json:"logical_date"`
 	Deadline    time.Time  `json:"deadline"`
 	NoticedAt   time.Time  `json:"noticed_at"`
-	// State is the present one of the task or the run, or else "not_created" or "not_started".
+	// State is the present one of the task or the run, or else [NotCreated] or [NotStarted].
 	State string `json:"state"`
 	// EndedAt and LateBy are set once it has ended well, unless it was only marked so.
 	EndedAt       *time.Time    `json:"end_date"`
@@ -64,11 +71,11 @@ func showMiss(m store.Miss) Miss {
 	}
 	switch {
 	case m.RunState == "":
-		shown.State = "not_created"
+		shown.State = NotCreated
 	case m.TaskID == "":
 		shown.State = string(m.RunState)
 	case m.TaskState == nil || *m.TaskState == dag.NoState:
-		shown.State = "not_started"
+		shown.State = NotStarted
 	default:
 		shown.State = string(*m.TaskState)
 	}
@@ -114,6 +121,11 @@ type Attainment struct {
 	Finished int           `json:"finished"`
 	P50      *dag.Duration `json:"p50_seconds"`
 	P95      *dag.Duration `json:"p95_seconds"`
+}
+
+// Percent is the Share, which must be set, rounded down so that 100% means no miss.
+func (a Attainment) Percent() string {
+	return fmt.Sprintf("%.1f%%", float64(1000*a.Met/(a.Met+a.Missed))/10)
 }
 
 func (s *Service) reportAttainment(ctx context.Context, filter store.MissFilter) (_ []Attainment, err error) {

@@ -19,6 +19,7 @@ import (
 	"github.com/baram-project/baram/internal/web/home"
 	"github.com/baram-project/baram/internal/web/kit"
 	"github.com/baram-project/baram/internal/web/source"
+	"github.com/baram-project/baram/internal/web/sso"
 	"github.com/baram-project/baram/internal/web/task"
 	"github.com/baram-project/baram/internal/web/trends"
 	"github.com/baram-project/baram/internal/web/whatif"
@@ -29,7 +30,7 @@ func New(site *kit.Site, api http.Handler) http.Handler {
 	for _, add := range []func(*kit.Site){
 		home.Routes, grid.Routes, task.Routes, actions.Routes,
 		graph.Routes, gantt.Routes, trends.Routes, source.Routes, whatif.Routes,
-		browse.Routes, admin.Routes,
+		browse.Routes, admin.Routes, sso.Routes,
 	} {
 		add(site)
 	}
