@@ -89,6 +89,9 @@ func (s *Service) record(ctx context.Context, action string, changes []changed) 
 		tx.AddEntries(entries, MaxAuditEntries)
 		return nil
 	})
+	for i := 0; i < len(changes) && s.Edited != nil; i++ {
+		s.Edited(changes[i].dagID)
+	}
 	if e := entries[0]; err != nil {
 		slog.Warn("this is missing from the audit log", "user", e.User, "action", action, "dag", e.DagID, "target", e.Target, "changes", len(entries), "error", err)
 	}

@@ -35,6 +35,8 @@ type Service struct {
 	Alerts    *alert.Outbox
 	History   *history.Keeper
 	LogUsage  func(context.Context) (retention.Usage, error)
+	// Shortages, if set, lists the disks that are running out.
+	Shortages func() []retention.Shortage
 	// Masking says which parts of Variables and connections are not shown.
 	Masking mask.Rules
 	// Python is nil where none has been started.
@@ -47,6 +49,8 @@ type Service struct {
 	Stopping atomic.Bool
 	// SecretsChanged, if set, is called after a Variable or a connection is written.
 	SecretsChanged func()
+	// Edited, if set, is called after each change that is audited, with its DAG or "".
+	Edited func(dagID string)
 }
 
 // Command is an operation from In to Out.

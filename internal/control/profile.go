@@ -7,7 +7,7 @@ import (
 )
 
 // GetProfile gives what heads a DAG's pages, whether or not its file still loads.
-var GetProfile = define("dags/profile", (*Service).getProfile)
+var GetProfile = define("dags/profile/get", (*Service).getProfile)
 
 // Profile is a listed DAG with its time zone.
 type Profile struct {

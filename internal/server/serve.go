@@ -83,13 +83,14 @@ func (h home) lead(ctx, hurry context.Context, cfg *config.Config, s *store.Stor
 	if err := e.resume(ctx); err != nil {
 		return err
 	}
-	files, err := e.newLoader(ctx, log, e.scheduler.Sync, cfg.Dags)
+	files, err := e.newLoader(ctx, log, watchers.announcing(e.scheduler.Sync), cfg.Dags)
 	if err != nil {
 		return err
 	}
 	defer background(files.Watch)()
 
 	e.control.Serving, e.control.SecretsChanged = true, files.RetryFailed
+	e.control.Edited, e.control.Shortages = watchers.edited, keeper.Shortages
 	if err := h.ensureAdmin(context.WithoutCancel(ctx), e.control.Call, log); err != nil {
 		// A full disk must not keep the server from starting, and cleaning up.
 		log.Error("no admin was made; make one with: baram users create", "error", err)

@@ -105,3 +105,11 @@ func Count(n int, noun string) string {
 	}
 	return Number(n) + " " + noun
 }
+
+// Clip cuts a text that is longer than so many bytes, and marks the cut.
+func Clip(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:bytes], "") + "…"
+}

@@ -134,10 +134,7 @@ func (r *Request) Redirect(to URL) error {
 // Done ends a change: it sends the browser to a page, which says what was done.
 func (r *Request) Done(to URL, notice string) error {
 	const longest = 600 // a cookie holds 4 kB, of escaped text
-	if len(notice) > longest {
-		notice = strings.ToValidUTF8(notice[:longest], "") + "…"
-	}
-	r.SetCookie(noticeCookie, notice, time.Minute)
+	r.SetCookie(noticeCookie, Clip(notice, longest), time.Minute)
 	return r.Redirect(to)
 }
 
