@@ -15,6 +15,9 @@ import (
 // binary is baram as users get it. Its tasks run in the Python that BARAM_PYTHON names.
 var binary string
 
+// closeChromium ends the browser, if a test has started it.
+var closeChromium = func() {}
+
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "baram-test")
 	if err != nil {
@@ -27,6 +30,7 @@ func TestMain(m *testing.M) {
 		log.Fatalf("%v\n%s", err, output)
 	}
 	status := m.Run()
+	closeChromium()
 	_ = os.RemoveAll(dir)
 	os.Exit(status)
 }
