@@ -13,10 +13,17 @@ export BARAM_PYTHON := $(abspath $(PYTHON_ENV))/bin/python
 # Keeps __pycache__ out of the package that the binary embeds.
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: build run test test-integration lint bench clean
+# A generated file names its template as from where templ started, so that is always the template's own folder.
+TEMPLATE_DIRS := $(sort $(dir $(wildcard internal/web/*/*.templ)))
+templ = for dir in $(TEMPLATE_DIRS); do go tool templ generate -log-level warn -path $$dir $(1) || exit 1; done
+
+.PHONY: build generate run test test-integration lint bench bench-ui clean
 
 build:
 	go build -o baram ./cmd/baram
+
+generate:
+	$(call templ)
 
 run: build $(PYTHON_ENV)/ready
 	./baram run examples/orders.py
@@ -35,6 +42,7 @@ test-integration: $(PYTHON_ENV)/ready $(AIRFLOW_ENV)/ready $(PROVIDERS_ENV)/read
 	go test -count=1 -tags $(TAGS),integration -timeout 30m -run Integration -v ./cmd/baram
 
 lint: $(PYTHON_ENV)/ready $(GOLANGCI)
+	$(call templ,-check)
 	$(GOLANGCI) run
 	$(PYTHON_ENV)/bin/ruff check
 	$(PYTHON_ENV)/bin/ruff format --check
@@ -46,6 +54,9 @@ bench: $(PYTHON_ENV)/ready
 	env -u PYTHONDONTWRITEBYTECODE go test -run '^$$' -bench . -skip Large -benchtime 5x ./cmd/baram
 	env -u PYTHONDONTWRITEBYTECODE go test -run '^$$' -bench Large -benchtime 1x -timeout 30m ./cmd/baram
 	go test -run '^$$' -bench . ./internal/plan
+
+bench-ui: $(PYTHON_ENV)/ready .tools/chromium/ready
+	go test -tags $(TAGS),integration -run '^$$' -bench Page -benchtime 1x -timeout 30m ./cmd/baram
 
 clean:
 	rm -rf baram .tools
