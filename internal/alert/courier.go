@@ -86,6 +86,9 @@ func (c *courier) run() {
 		c.count(failure)
 		c.turn <- time.Now().Add(max(c.pace(), retryPause(failure, c.failures)))
 		c.record(p.alerts, failure)
+		for i := 0; i < len(p.alerts) && c.Tried != nil; i++ {
+			c.Tried(p.alerts[i].DagID)
+		}
 	}
 }
 

@@ -39,6 +39,8 @@ type Options struct {
 	// Tail reads the last lines of a try's log. Only an outbox that is started needs it.
 	Tail func(key dag.InstanceKey, try, lines int) ([]string, error)
 	Log  *slog.Logger
+	// Tried, if set, is told the DAG of each alert, or "", once the result of an attempt has been written.
+	Tried func(dagID string)
 }
 
 // Outbox holds alerts until they are delivered. Until it is started, they only collect.

@@ -14,6 +14,8 @@ const (
 	Edited Kind = "edit"
 	// FileLoaded is a new definition, or an import error that came or went.
 	FileLoaded Kind = "file"
+	// AlertTried is an attempt to deliver an alert, however it went.
+	AlertTried Kind = "alert"
 )
 
 // Moment orders changes, those of earlier servers too.

@@ -24,6 +24,8 @@ func (w watchers) observe(changes plan.Changes) {
 
 func (w watchers) edited(dagID string) { w.live.Announce(live.Edited, dagID) }
 
+func (w watchers) alertTried(dagID string) { w.live.Announce(live.AlertTried, dagID) }
+
 // announcing has pages told of each definition and import error that the loader brings.
 func (w watchers) announcing(sync syncer) syncer {
 	return func(ctx context.Context, update scheduler.Update) error {
