@@ -72,6 +72,7 @@ func (h home) lead(ctx, hurry context.Context, cfg *config.Config, s *store.Stor
 		return err
 	}
 	defer func() { err = errors.Join(err, e.close()) }()
+	e.alerts.Tried = watchers.alertTried
 	stopAlerts, err := e.alerts.Start(e.scheduler)
 	if err != nil {
 		return err
@@ -91,7 +92,6 @@ func (h home) lead(ctx, hurry context.Context, cfg *config.Config, s *store.Stor
 
 	e.control.Serving, e.control.SecretsChanged = true, files.RetryFailed
 	e.control.Edited, e.control.Shortages = watchers.edited, keeper.Shortages
-	e.alerts.Tried = watchers.alertTried
 	if err := h.ensureAdmin(context.WithoutCancel(ctx), e.control.Call, log); err != nil {
 		// A full disk must not keep the server from starting, and cleaning up.
 		log.Error("no admin was made; make one with: baram users create", "error", err)
