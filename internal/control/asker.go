@@ -14,6 +14,8 @@ type Python interface {
 	Ask(context.Context, plan.Consultation) plan.Advice
 	// Render returns an instance's template fields, with secrets masked.
 	Render(ctx context.Context, file string, scene taskapi.Assignment) ([]dag.Field, error)
+	// Links returns an instance's operator links, with secrets masked.
+	Links(ctx context.Context, file string, scene taskapi.Assignment) ([]dag.Link, error)
 }
 
 func (s *Service) needPython(def plan.Definition) error {

@@ -27,6 +27,7 @@ func init() {
 	confine(ListInstances, func(in RunRef) string { return in.DagID })
 	confine(GetInstance, func(in InstanceRef) string { return in.DagID })
 	confine(RenderTask, func(in InstanceRef) string { return in.DagID })
+	confine(GetLinks, func(in InstanceRef) string { return in.DagID })
 	confine(FindLog, func(in LogRef) string { return in.DagID })
 	confine(ClearTasks, func(in Clear) string { return in.DagID })
 	confine(MarkTasks, func(in TaskMark) string { return in.DagID })

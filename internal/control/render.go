@@ -16,6 +16,7 @@ import (
 // Commands that need a task's code.
 var (
 	RenderTask = define("tasks/render", (*Service).renderTask)
+	GetLinks   = define("tasks/links/get", (*Service).getLinks)
 	// GetRehearsal takes no run for a new one, and no task for a whole DAG.
 	GetRehearsal = define("tasks/rehearsal", (*Service).getRehearsal)
 )
@@ -33,6 +34,31 @@ func (s *Service) renderTask(ctx context.Context, ref InstanceRef) ([]dag.Field,
 }
 
 func (s *Service) render(ctx context.Context, def plan.Definition, run dag.Run, taskID string, mapIndex int) ([]dag.Field, error) {
+	scene, err := s.sceneOf(ctx, def, run, taskID, mapIndex)
+	if err != nil {
+		return nil, err
+	}
+	return s.Python.Render(ctx, def.File, *scene)
+}
+
+func (s *Service) getLinks(ctx context.Context, ref InstanceRef) ([]dag.Link, error) {
+	def, err := s.loaded(ctx, ref.DagID)
+	if err != nil {
+		return nil, err
+	}
+	run, err := s.runAt(ctx, ref.RunRef)
+	if err != nil {
+		return nil, err
+	}
+	scene, err := s.sceneOf(ctx, def, run, ref.TaskID, ref.MapIndex)
+	if err != nil {
+		return nil, err
+	}
+	return s.Python.Links(ctx, def.File, *scene)
+}
+
+// sceneOf is what a process needs to make an instance's context.
+func (s *Service) sceneOf(ctx context.Context, def plan.Definition, run dag.Run, taskID string, mapIndex int) (*taskapi.Assignment, error) {
 	t, err := instanceTask(def.DAG, taskID, mapIndex)
 	if err = cmp.Or(err, s.needPython(def)); err != nil {
 		return nil, err
@@ -61,10 +87,8 @@ func (s *Service) render(ctx context.Context, def plan.Definition, run dag.Run, 
 		scene.PreviousDate, _ = table.Step(run.LogicalDate, true)
 		scene.NextDate, _ = table.Step(run.LogicalDate, false)
 	}
-	if scene.PreviousSuccess, err = s.Store.Previous(ctx, run.DagID, cmp.Or(run.LogicalDate, run.RunAfter), dag.RunSuccess); err != nil {
-		return nil, err
-	}
-	return s.Python.Render(ctx, def.File, scene)
+	scene.PreviousSuccess, err = s.Store.Previous(ctx, run.DagID, cmp.Or(run.LogicalDate, run.RunAfter), dag.RunSuccess)
+	return &scene, err
 }
 
 // instanceTask returns a task that can have an instance with that index.

@@ -97,6 +97,13 @@ type Pool struct {
 // UnlimitedSlots is the size of a pool that is never full.
 const UnlimitedSlots = -1
 
+// Link is an operator's link to a page elsewhere. With no URL, it may have a Problem that says why.
+type Link struct {
+	Name    string `json:"name"`
+	URL     string `json:"url,omitzero"`
+	Problem string `json:"problem,omitzero"`
+}
+
 // Field is one of a task's template fields, rendered.
 type Field struct {
 	Name  string          `json:"name"`

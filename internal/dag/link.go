@@ -131,6 +131,7 @@ func (d *DAG) Version() string {
 	for i, t := range d.Tasks {
 		bare := *t
 		bare.Source, bare.StartDate, bare.EndDate, bare.Params = Source{}, time.Time{}, time.Time{}, nil
+		bare.Links = nil
 		shape.Tasks[i] = &bare
 	}
 	slices.SortFunc(shape.Tasks, func(a, b *Task) int { return cmp.Compare(a.ID, b.ID) })

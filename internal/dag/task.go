@@ -63,6 +63,9 @@ type Task struct {
 	// FailsRun makes a teardown count in the run's state.
 	FailsRun bool `json:"on_failure_fail_dagrun,omitzero"`
 
+	// Links are the names of its operator's extra links.
+	Links []string `json:"extra_links,omitzero"`
+
 	Outlets []Asset `json:"outlets,omitzero"`
 	Marker  *Marker `json:"marker,omitzero"`
 	Traits  Traits  `json:"traits,omitzero"`

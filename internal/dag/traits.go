@@ -60,18 +60,24 @@ func (e *External) Watch(date time.Time, other *DAG) Watch {
 	if e.Group == "" || other == nil {
 		return watch
 	}
+	watch.TaskIDs = append(watch.TaskIDs, other.TasksIn(e.Group)...)
+	return watch
+}
+
+// TasksIn returns the ids of the tasks in a group, and in the groups within it.
+func (d *DAG) TasksIn(groupID string) (ids []string) {
 	parents := map[string]string{}
-	for _, g := range other.Groups {
+	for _, g := range d.Groups {
 		parents[g.ID] = g.Parent
 	}
-	for _, t := range other.Tasks {
+	for _, t := range d.Tasks {
 		group := t.Group
-		for group != "" && group != e.Group {
+		for group != "" && group != groupID {
 			group = parents[group]
 		}
 		if group != "" {
-			watch.TaskIDs = append(watch.TaskIDs, t.ID)
+			ids = append(ids, t.ID)
 		}
 	}
-	return watch
+	return ids
 }

@@ -24,6 +24,13 @@ class Host:
         """The dialect to follow where the code's imports suggest `preferred`."""
         return preferred if self.airflow_version == "auto" else int(self.airflow_version)
 
+    def page_url(self, dag_id: str, run_id: str | None = None) -> str:
+        """The web UI's page of a DAG, or of one of its runs."""
+        from urllib.parse import quote
+
+        run = f"/runs/{quote(run_id, safe='')}" if run_id else ""
+        return f"{self.base_url.rstrip('/')}/dags/{quote(dag_id)}{run}"
+
 
 host = Host()
 

@@ -348,7 +348,7 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, TaskHandle, metaclass=B
 
 
 class BaseOperatorLink:
-    """A link from a task to a page elsewhere. Operators may declare these; nothing shows them."""
+    """A link from a task to a page elsewhere. The task's page calls its `get_link`."""
 
     name: str
     operators: ClassVar[list[type[BaseOperator]]] = []

@@ -141,10 +141,10 @@ class TaskInstance(LoggingMixin):
 
     @property
     def log_url(self) -> str:
-        path = f"dags/{quote(self.dag_id)}/runs/{quote(self.run_id, safe='')}/tasks/{quote(self.task_id)}"
+        path = f"{host.page_url(self.dag_id, self.run_id)}/tasks/{quote(self.task_id)}"
         path += f"/mapped/{self.map_index}" if self.is_mapped else ""
         query = f"?try_number={self.try_number}" if self.try_number else ""
-        return f"{host.base_url.rstrip('/')}/{path}{query}"
+        return path + query
 
     mark_success_url = log_url
 

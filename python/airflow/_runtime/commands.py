@@ -41,6 +41,10 @@ def carry_out(command: dict[str, Any]) -> dict[str, Any]:
             from airflow._runtime import rendering
 
             return rendering.answer(command)
+        case "links":
+            from airflow._runtime import rendering
+
+            return rendering.links(command)
         case "triggers":
             from airflow._runtime import triggers  # asyncio is too heavy for the fork server
 

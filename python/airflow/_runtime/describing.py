@@ -217,11 +217,19 @@ def _task(task: BaseOperator) -> dict[str, Any]:
         **_mail(task),
         **_mapping(task),
         "traits": traits.describe(task),
+        "extra_links": _link_names(task) or None,
         "marker": getattr(task, "_marker", None),
         "outlets": (task.outlets and assets.describe_outlets(task)) or None,
         "callbacks": _callbacks(task, "success", "failure", "retry") or None,
         "params": [param for param in _params(own_params) if param not in alike] or None,
     }
+
+
+def _link_names(task: BaseOperator) -> list[str]:
+    try:
+        return sorted({str(link.name) for link in task.operator_extra_links})
+    except Exception:  # a property may need a mapped task's arguments, and a link is no reason to refuse a DAG
+        return []
 
 
 def _check_role(task: BaseOperator) -> None:

@@ -15,6 +15,7 @@ from airflow._authoring.unset import NOTSET
 from airflow._execution import current
 from airflow._execution.dagrun import DagRun
 from airflow._execution.triggering import create_run
+from airflow._host import host
 from airflow._runtime import channel
 from airflow.exceptions import AirflowException, AirflowFailException, AirflowSkipException, DagRunAlreadyExists
 from airflow.providers.standard.triggers.external_task import DagStateTrigger
@@ -46,6 +47,11 @@ class DagIsPaused(AirflowException):
 
 class TriggerDagRunLink(BaseOperatorLink):
     name = "Triggered DAG"
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        ti = current.attempt().context["ti"]
+        run_id = ti.xcom_pull(ti_key.task_id, key=XCOM_RUN_ID, map_indexes=ti_key.map_index)
+        return host.page_url(operator.trigger_dag_id, run_id)
 
 
 class TriggerDagRunOperator(BaseOperator):

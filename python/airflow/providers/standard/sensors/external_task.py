@@ -12,6 +12,7 @@ from airflow._authoring.sensor import BaseSensorOperator, is_deferrable
 from airflow._execution import current
 from airflow._execution.calling import make_kwargs_callable
 from airflow._execution.watching import CLEANED, cleaned_message
+from airflow._host import host
 from airflow._runtime import channel
 from airflow.exceptions import AirflowFailException, AirflowSkipException
 from airflow.providers.standard import exceptions
@@ -21,6 +22,9 @@ from airflow.providers.standard.triggers.external_task import WorkflowTrigger
 
 class ExternalDagLink(BaseOperatorLink):
     name = "External DAG"
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        return host.page_url(operator.external_dag_id)
 
 
 class ExternalTaskSensor(BaseSensorOperator):
