@@ -23,12 +23,13 @@ import (
 	"github.com/baram-project/baram/internal/web/task"
 	"github.com/baram-project/baram/internal/web/trends"
 	"github.com/baram-project/baram/internal/web/whatif"
+	"github.com/baram-project/baram/internal/web/why"
 )
 
 // New adds every page to the site, and returns what answers for both it and the API.
 func New(site *kit.Site, api http.Handler) http.Handler {
 	for _, add := range []func(*kit.Site){
-		home.Routes, grid.Routes, task.Routes, actions.Routes,
+		home.Routes, grid.Routes, task.Routes, actions.Routes, why.Routes,
 		graph.Routes, gantt.Routes, trends.Routes, source.Routes, whatif.Routes,
 		browse.Routes, admin.Routes, sso.Routes,
 	} {

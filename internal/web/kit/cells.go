@@ -12,8 +12,11 @@ import (
 	"github.com/baram-project/baram/internal/dag"
 )
 
-// CellStyles is the sheet that [Cells] needs.
-const CellStyles = "kit/cells.css"
+// CellStyles is the sheet that [Cells] needs, and CellScript lets its cells be chosen.
+const (
+	CellStyles = "kit/cells.css"
+	CellScript = "kit/cells.js"
+)
 
 // CellURL is the grid with a task of a run chosen. With no map index, that is all of a mapped task's instances.
 func CellURL(key dag.InstanceKey) URL {
