@@ -95,6 +95,7 @@ type Group struct {
 	Parent  string `json:"parent,omitzero"`
 	Label   string `json:"label,omitzero"`
 	Tooltip string `json:"tooltip,omitzero"`
+	Color   string `json:"ui_color,omitzero"`
 }
 
 // Task returns the task with that id, or nil.

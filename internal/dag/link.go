@@ -120,18 +120,22 @@ func (d *DAG) weigh() {
 
 // Version names the DAG's shape: its tasks, their edges and the options that
 // schedule them. It leaves out what often differs between two loads of one
-// file: dates, texts, Params and the order of definition.
+// file: dates, texts, colours, Params and the order of definition.
 func (d *DAG) Version() string {
 	shape := *d
 	shape.Source, shape.StartDate, shape.EndDate = Source{}, time.Time{}, time.Time{}
 	shape.Params, shape.Description, shape.Doc = nil, "", ""
 	shape.Deadlines, shape.AssetDetails = nil, nil
 	shape.Groups = slices.SortedFunc(slices.Values(d.Groups), func(a, b Group) int { return cmp.Compare(a.ID, b.ID) })
+	for i := range shape.Groups {
+		shape.Groups[i].Color = ""
+	}
 	shape.Tasks = make([]*Task, len(d.Tasks))
 	for i, t := range d.Tasks {
 		bare := *t
 		bare.Source, bare.StartDate, bare.EndDate, bare.Params = Source{}, time.Time{}, time.Time{}, nil
 		bare.Links = nil
+		bare.Doc, bare.Color = "", ""
 		shape.Tasks[i] = &bare
 	}
 	slices.SortFunc(shape.Tasks, func(a, b *Task) int { return cmp.Compare(a.ID, b.ID) })

@@ -22,6 +22,7 @@ func TestVersionIsTheShape(t *testing.T) {
 		`{"start_date": "2021-03-01T00:00:00Z", "tasks": [{"task_id": "a", "downstream": ["b"]}, {"task_id": "b"}]}`: true,
 		`{"doc_md": "<object at 0x7f>", "tasks": [{"task_id": "a", "downstream": ["b"]}, {"task_id": "b"}]}`:         true,
 		`{"tasks": [{"task_id": "a"}, {"task_id": "b"}]}`:                                                            false,
+		`{"tasks": [{"task_id": "a", "downstream": ["b"]}, {"task_id": "b", "doc_md": "x", "ui_color": "red"}]}`:     true,
 		`{"tasks": [{"task_id": "a", "downstream": ["b"]}, {"task_id": "b", "retries": 1}]}`:                         false,
 		`{"schedule": {"kind": "once"}, "tasks": [{"task_id": "a", "downstream": ["b"]}, {"task_id": "b"}]}`:         false,
 	} {

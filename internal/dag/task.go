@@ -14,6 +14,9 @@ type Task struct {
 	Group    string `json:"group,omitzero"`
 
 	DisplayName string `json:"display_name,omitzero"`
+	Doc         string `json:"doc_md,omitzero"`
+	// Color is ui_color as the user wrote it, so it may be no colour at all.
+	Color string `json:"ui_color,omitzero"`
 
 	Downstream []string          `json:"downstream,omitzero"`
 	EdgeLabels map[string]string `json:"edge_labels,omitzero"` // by downstream id

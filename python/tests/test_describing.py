@@ -39,6 +39,7 @@ def test_a_whole_definition(binary):
             **usual,
             "task_id": "g.a",
             "operator": "BashOperator",
+            "ui_color": "#f0ede4",
             "source": source(1),
             "group": "g",
             "downstream": ["b"],
@@ -52,6 +53,7 @@ def test_a_whole_definition(binary):
             **usual,
             "task_id": "b",
             "operator": "EmptyOperator",
+            "ui_color": "#e8f7e4",
             "source": source(2),
             "empty": True,
             "trigger_rule": "always",
@@ -77,6 +79,28 @@ def test_a_whole_definition(binary):
         "tags": ["x", "y"],
         "groups": [{"group_id": "g", "label": "g", "tooltip": "first"}],
     }
+
+
+def test_documentation_and_colours(binary):
+    body = """
+        from airflow.decorators import task
+
+        @task
+        def documented(n=0):
+            "From its *docstring*."
+
+        with TaskGroup("g", ui_color="teal"):
+            documented().operator.ui_color = "#123456"
+        documented.override(task_id="mapped").expand(n=[1])
+        EmptyOperator(task_id="plain", doc_yaml="a: 1")
+        """
+    dag = binary.dag(in_dag(body))
+    assert [(task["doc_md"], task["ui_color"]) for task in dag["tasks"]] == [
+        ("From its *docstring*.", "#123456"),
+        ("From its *docstring*.", "#ffefeb"),
+        ("~~~~~~~~\na: 1\n~~~~~~~~", "#e8f7e4"),
+    ]
+    assert dag["groups"][0]["ui_color"] == "teal"
 
 
 def test_schedules(binary):

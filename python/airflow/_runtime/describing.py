@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -131,7 +132,7 @@ def _dag(dag: DAG) -> dict[str, Any]:
         "display_name": None if dag.dag_display_name == dag.dag_id else _text(dag.dag_display_name),
         "render_template_as_native_obj": bool(dag.render_template_as_native_obj) or None,
         "description": _text(dag.description),
-        "doc_md": _doc(dag),
+        "doc_md": _doc(dag.doc_md, dag),
         "tags": sorted(set(map(str, dag.tags or ()))) or None,
         "tasks": [_blaming(_task, task) for task in dag.tasks],
         "groups": [_group(group) for group in dag.task_group_dict.values()] or None,
@@ -147,13 +148,23 @@ def _check_schedule(dag: DAG) -> None:
         raise ValueError(f"the schedule {dag.timetable.summary} needs max_active_runs={limit}")
 
 
-def _doc(dag: DAG) -> str | None:
+def _doc(doc_md: object, dag: DAG) -> str | None:
     """`doc_md` is Markdown, or the name of a file that holds it."""
-    doc = _text(dag.doc_md)
+    doc = _text(doc_md)
     if doc and doc.endswith(".md") and os.path.isfile(path := os.path.join(dag.folder, doc)):
         with open(path, encoding="utf-8", errors="replace") as file:
             return file.read()
     return doc
+
+
+def _task_doc(task: BaseOperator) -> str | None:
+    """Documentation in another format is shown as it was written."""
+    other = task.doc or task.doc_rst or task.doc_yaml or task.doc_json
+    return _doc(task.doc_md, task.dag) or (f"~~~~~~~~\n{inspect.cleandoc(str(other))}\n~~~~~~~~" if other else None)
+
+
+def _color(subject: BaseOperator | TaskGroup, default: str) -> str | None:
+    return None if subject.ui_color == default else _text(subject.ui_color)
 
 
 def _callbacks(subject: object, *events: str) -> dict[str, bool]:
@@ -184,7 +195,13 @@ def _params(params: Any) -> list[dict[str, Any]]:
 def _group(group: TaskGroup) -> dict[str, Any]:
     parent = group.parent_group and group.parent_group.group_id
     return _present(
-        {"group_id": group.group_id, "parent": parent, "label": group.label, "tooltip": _text(group.tooltip)}
+        {
+            "group_id": group.group_id,
+            "parent": parent,
+            "label": _text(group.label),
+            "tooltip": _text(group.tooltip),
+            "ui_color": _color(group, "CornflowerBlue"),
+        }
     )
 
 
@@ -207,6 +224,8 @@ def _task(task: BaseOperator) -> dict[str, Any]:
         "task_id": task.task_id,
         "operator": str(task.operator_name),
         "display_name": None if task.task_display_name == task.task_id else _text(task.task_display_name),
+        "doc_md": _task_doc(task),
+        "ui_color": _color(task, BaseOperator.ui_color),
         "group": task.task_group and task.task_group.group_id,
         "downstream": sorted(task.downstream_task_ids) or None,
         "edge_labels": labels or None,
