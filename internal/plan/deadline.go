@@ -87,6 +87,24 @@ func (w *workflow) deadlines(r *dag.Run) (all []deadline) {
 	return all
 }
 
+// Deadline is when a goal is due in a run.
+type Deadline struct {
+	Goal
+	At time.Time `json:"at"`
+}
+
+// Deadlines lists those that a definition sets a run, earliest first, whether or not they were watched.
+func (p *Planner) Deadlines(def *dag.DAG, r dag.Run) (all []Deadline) {
+	if r.Type == dag.BackfillRun {
+		return nil
+	}
+	w := workflow{def: Definition{DAG: def}, slas: p.distinctSLAs(def)}
+	for _, d := range w.deadlines(&r) {
+		all = append(all, Deadline{d.Goal, d.at})
+	}
+	return all
+}
+
 // judgesDeadlines reports whether a miss would be noticed now. A file that has
 // stopped loading excuses none, but after a restart its SLAs may have changed.
 func (p *Planner) judgesDeadlines(w *workflow) bool {

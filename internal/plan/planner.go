@@ -33,6 +33,12 @@ type Options struct {
 	Window *Window
 }
 
+// Limits returns the options that a simulation of this planner needs.
+func (p *Planner) Limits() Options {
+	o := p.options
+	return Options{Parallelism: o.Parallelism, MaxRetryDelay: o.MaxRetryDelay, MaxMapLength: o.MaxMapLength, CheckSLAs: o.CheckSLAs}
+}
+
 // Window confines scheduled runs to a range of logical dates, both ends
 // included, and creates all of them whatever catchup says. The zero Window holds no runs.
 type Window struct {

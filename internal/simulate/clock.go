@@ -15,8 +15,8 @@ import (
 const (
 	// lastYear is the last that a date can be written in.
 	lastYear = 9999
-	// maxPlans ends whatever the other limits would not.
-	maxPlans = 5 * MaxTries
+	// plansPerTry ends whatever the other limits would not.
+	plansPerTry = 5
 )
 
 // simulation drives a planner as the scheduler and a worker do.
@@ -38,16 +38,23 @@ type simulation struct {
 	misses       []dag.Miss
 }
 
-func prepare(scenario Scenario) (s *simulation, err error) {
-	s = &simulation{Scenario: scenario, now: cmp.Or(scenario.Manual, scenario.From).UTC(), timetables: map[string][]plan.AdvisedRun{}}
+// pose gives a simulation its own DAGs, with the scenario's settings.
+func pose(scenario Scenario) (*simulation, error) {
+	s := &simulation{Scenario: scenario, now: cmp.Or(scenario.Manual, scenario.From).UTC(), timetables: map[string][]plan.AdvisedRun{}}
 	s.began, s.assumed, s.post = s.now, map[assumedOf]bool{}, newPost(s.Routes)
+	s.Budget = Budget{cmp.Or(s.Budget.Runs, MaxRuns), cmp.Or(s.Budget.Instances, MaxInstances), cmp.Or(s.Budget.Tries, MaxTries)}
 	if !s.Until.IsZero() && s.Until.Before(s.now) {
 		return nil, refusef(ErrBadScenario, "the clock would stop before it starts, at %s", explain.Clock(s.now))
 	}
 	if err := s.copyDAGs(); err != nil {
 		return nil, err
 	}
-	if err := s.applySettings(); err != nil {
+	return s, s.applySettings()
+}
+
+func prepare(scenario Scenario) (*simulation, error) {
+	s, err := pose(scenario)
+	if err != nil {
 		return nil, err
 	}
 	if s.script, err = newScript(s.DAGs, s.WhatIf, s.Samples); err != nil {
@@ -137,14 +144,14 @@ func (s *simulation) answer(asked plan.Plan) {
 
 func (s *simulation) checkLimits() error {
 	switch {
-	case len(s.history.runs) > MaxRuns:
-		return refusef(ErrTooLarge, "it passes %d runs, as when a continuous DAG has short tasks, or DAGs start each other in a circle", MaxRuns)
-	case s.history.instances > MaxInstances:
-		return refusef(ErrTooLarge, "it passes %d task instances; shorten the range, or the maps", MaxInstances)
-	case s.tries > MaxTries:
-		return refusef(ErrTooLarge, "it passes %d tries; shorten the range, or lower retries", MaxTries)
-	case s.plans > maxPlans:
-		return refusef(ErrTooLarge, "it passes %d steps of the scheduler; shorten the range", maxPlans)
+	case len(s.history.runs) > s.Budget.Runs:
+		return refusef(ErrTooLarge, "it passes %d runs, as when a continuous DAG has short tasks, or DAGs start each other in a circle", s.Budget.Runs)
+	case s.history.instances > s.Budget.Instances:
+		return refusef(ErrTooLarge, "it passes %d task instances; shorten the range, or the maps", s.Budget.Instances)
+	case s.tries > s.Budget.Tries:
+		return refusef(ErrTooLarge, "it passes %d tries; shorten the range, or lower retries", s.Budget.Tries)
+	case s.plans > plansPerTry*s.Budget.Tries:
+		return refusef(ErrTooLarge, "it passes %d steps of the scheduler; shorten the range", plansPerTry*s.Budget.Tries)
 	case s.now.Year() > lastYear:
 		return refusef(ErrTooLarge, "it goes on past the year %d; lower retries or their delay", lastYear)
 	}

@@ -8,6 +8,21 @@ import (
 	"github.com/baram-project/baram/internal/timetable"
 )
 
+// Dates returns the logical dates of the first scheduled runs of the scenario's DagID from its From, under its settings.
+// There are none if the DAG's runs do not follow the clock.
+func Dates(scenario Scenario, count int) (dates []time.Time, _ error) {
+	scenario.To, scenario.Budget.Runs = time.Date(lastYear, 1, 1, 0, 0, 0, 0, time.UTC), count
+	s, err := pose(scenario)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := s.scheduled(s.dags[s.DagID])
+	for _, run := range runs[:min(len(runs), count)] {
+		dates = append(dates, run.LogicalDate)
+	}
+	return dates, err
+}
+
 // listRuns works out the scheduled runs ahead, so that a range with too many is refused at once.
 func (s *simulation) listRuns() error {
 	if !s.Manual.IsZero() {
@@ -28,10 +43,10 @@ func (s *simulation) listRuns() error {
 		}
 		s.timetables[d.ID], runs, instances = listed, runs+len(listed), instances+len(listed)*len(d.Tasks)
 		switch {
-		case runs > MaxRuns:
-			return refusef(ErrTooLarge, "the range has more than %d runs; shorten it", MaxRuns)
-		case instances > MaxInstances:
-			return refusef(ErrTooLarge, "the range has more than %d task instances; shorten it", MaxInstances)
+		case runs > s.Budget.Runs:
+			return refusef(ErrTooLarge, "the range has more than %d runs; shorten it", s.Budget.Runs)
+		case instances > s.Budget.Instances:
+			return refusef(ErrTooLarge, "the range has more than %d task instances; shorten it", s.Budget.Instances)
 		}
 	}
 	return nil
@@ -65,8 +80,8 @@ func (s *simulation) checkMaps() error {
 		for _, t := range d.Tasks {
 			longest(t.ID)
 		}
-		if instances > MaxInstances {
-			return refusef(ErrTooLarge, "one run of %s has more than %d task instances; shorten the maps", d.ID, MaxInstances)
+		if instances > s.Budget.Instances {
+			return refusef(ErrTooLarge, "one run of %s has more than %d task instances; shorten the maps", d.ID, s.Budget.Instances)
 		}
 	}
 	return nil
@@ -85,7 +100,7 @@ func (s *simulation) scheduled(d *dag.DAG) (runs []plan.AdvisedRun, err error) {
 		if s.From.After(bounds.Earliest) {
 			bounds.Earliest = s.From
 		}
-		advice := s.Ask(plan.Consultation{DagID: d.ID, Earliest: bounds.Earliest, Latest: bounds.Latest, Catchup: true, Count: MaxRuns + 1, Now: s.From})
+		advice := s.Ask(plan.Consultation{DagID: d.ID, Earliest: bounds.Earliest, Latest: bounds.Latest, Catchup: true, Count: s.Budget.Runs + 1, Now: s.From})
 		if advice.Error != nil {
 			return nil, advice.Error
 		}
@@ -97,7 +112,7 @@ func (s *simulation) scheduled(d *dag.DAG) (runs []plan.AdvisedRun, err error) {
 	}
 	bounds.Latest = d.Latest()
 	run, ok := table.First(s.From, bounds, s.From)
-	for ; ok && !run.LogicalDate.After(s.To) && len(runs) <= MaxRuns; run, ok = table.Next(run.Interval, bounds, s.From) {
+	for ; ok && !run.LogicalDate.After(s.To) && len(runs) <= s.Budget.Runs; run, ok = table.Next(run.Interval, bounds, s.From) {
 		runs = append(runs, plan.AdvisedRun{Run: run})
 	}
 	return runs, nil

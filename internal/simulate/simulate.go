@@ -25,6 +25,9 @@ const (
 	MaxDuration = 10 * 365 * 24 * time.Hour
 )
 
+// Budget lowers the limits. A zero field leaves its limit as it is.
+type Budget struct{ Runs, Instances, Tries int }
+
 // DefaultDuration is short, so that what is only assumed never times out or misses an SLA.
 const DefaultDuration = time.Second
 
@@ -57,6 +60,7 @@ type Scenario struct {
 	Until time.Time
 
 	WhatIf
+	Budget Budget
 
 	// Pools need the default pool among them.
 	Pools []dag.Pool
