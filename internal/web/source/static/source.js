@@ -1,0 +1,1 @@
+document.querySelector("[data-marked]")?.scrollIntoView({ block: "center", inline: "start" });
