@@ -1,7 +1,64 @@
-// Package whatif shows simulated runs.
+// Package whatif poses a what-if for a DAG, and shows the simulated grid.
+//
+// The whole question is in the URL, so it can be sent to a colleague. Nothing runs, and nothing is changed.
 package whatif
 
-import "github.com/baram-project/baram/internal/web/kit"
+import (
+	"embed"
+	"time"
+
+	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/web/kit"
+)
+
+//go:embed static
+var static embed.FS
 
 // Routes adds the package's pages to the site.
-func Routes(_ *kit.Site) {}
+func Routes(site *kit.Site) {
+	site.Static("whatif", static)
+	site.Handle("GET /dags/{dag}/what-if", kit.Viewer, show)
+}
+
+type whatIfPage struct {
+	question
+	dag *dag.DAG
+	// problem is shown in place of the result, beside the changes, so that the faulty one can be taken away.
+	problem error
+	result  control.Simulated
+	// unchanged is what would happen with no changes.
+	unchanged control.Simulated
+}
+
+func show(r *kit.Request) error {
+	page, err := r.DAGPage(kit.WhatIfTab)
+	if err != nil {
+		return err
+	}
+	var p whatIfPage
+	if p.dag, err = kit.Ask(r, control.GetDefinition, page.DAG.ID); err != nil {
+		return err
+	}
+	if err := p.dag.Link(); err != nil {
+		return err
+	}
+	from := time.Now().UTC().Truncate(24 * time.Hour)
+	if page.DAG.Next != nil {
+		from = page.DAG.Next.LogicalDate
+	}
+	if p.question, err = readQuestion(r, from); err != nil {
+		return err
+	}
+	request, err := p.request()
+	if err == nil {
+		p.result, err = kit.Ask(r, control.TryWhatIf, request)
+	}
+	if err == nil && len(p.changes) > 0 {
+		// It only marks the differences, and may be too large where the changed one is not.
+		p.unchanged, _ = kit.Ask(r, control.TryWhatIf, control.WhatIf{DagID: p.dagID, From: p.from, Runs: p.runs})
+	}
+	p.problem, page.Status = err, kit.StatusOf(err)
+	page.Assets = []string{"whatif/whatif.css", kit.CellStyles, "kit/cells.js"}
+	return r.Render(page, body(p))
+}
