@@ -59,6 +59,6 @@ func show(r *kit.Request) error {
 		p.unchanged, _ = kit.Ask(r, control.TryWhatIf, control.WhatIf{DagID: p.dagID, From: p.from, Runs: p.runs})
 	}
 	p.problem, page.Status = err, kit.StatusOf(err)
-	page.Assets = []string{"whatif/whatif.css", kit.CellStyles, "kit/cells.js"}
+	page.Assets = []string{"whatif/whatif.css", kit.CellStyles, kit.CellScript}
 	return r.Render(page, body(p))
 }
