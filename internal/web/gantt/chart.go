@@ -157,7 +157,7 @@ func (c *chart) markCriticalPath() {
 		}
 	}
 	for r := last; r != nil && !r.finish.Before(c.start); r = r.after {
-		r.isCritical = true
+		r.isCritical = len(r.bars) > 0 // the path passes through what took no time
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/baram-project/baram/internal/layout"
 	"github.com/baram-project/baram/internal/web/kit"
 	"github.com/baram-project/baram/internal/web/markdown"
+	"github.com/baram-project/baram/internal/web/why"
 )
 
 //go:embed static
@@ -50,13 +51,16 @@ func show(r *kit.Request) error {
 		return err
 	}
 	if instances := p.chosenInstances(); len(instances) > 0 && dag.Overall(instances) != dag.Success && dag.Overall(instances) != dag.Running {
-		// The picture is of use without it.
-		if why, err := kit.Ask(r, control.Why, explain.Question{DagID: p.DAG.ID, RunID: p.Run.RunID, TaskID: p.view.task.ID}); err == nil {
-			p.why = &why
+		if p.why, err = why.Ask(r, p.chosenKey()); err != nil {
+			return err
 		}
 	}
-	page.Fill, page.Assets = true, []string{"graph/graph.css", "graph/graph.js", kit.Arrows, markdown.Styles}
+	page.Fill, page.Assets = true, []string{"graph/graph.css", "graph/graph.js", kit.Arrows, markdown.Styles, why.Styles}
 	return r.Render(page, body(p))
+}
+
+func (p graphPage) chosenKey() dag.InstanceKey {
+	return dag.InstanceKey{RunKey: p.Run.RunKey, TaskID: p.view.task.ID, MapIndex: dag.Unmapped}
 }
 
 func (p graphPage) chosenInstances() (instances []dag.Instance) {

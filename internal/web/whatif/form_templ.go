@@ -281,7 +281,7 @@ func body(p whatIfPage) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = kit.Select("for", "", append([]kit.Option{{Label: "the whole DAG"}}, p.taskOptions()...)...).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = kit.Select("for", "", append([]kit.Option{{Label: "the DAG"}}, p.taskOptions()...)...).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -303,7 +303,7 @@ func body(p whatIfPage) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<input name=\"value\" placeholder=\"true, 3, 45m, none\" required autocomplete=\"off\" spellcheck=\"false\">")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<input name=\"value\" placeholder=\"true, 3, 45m\" required autocomplete=\"off\" spellcheck=\"false\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

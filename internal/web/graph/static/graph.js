@@ -1,6 +1,6 @@
 // Pans and zooms. The canvas is an ordinary scrolling box, and the zoom is the drawing's size, which patching keeps.
 const [farthest, nearest, step] = [0.02, 2.5, 1.25];
-const legible = 0.7;
+const [legible, comfortable] = [0.7, 0.85];
 
 const byID = (id) => document.getElementById(id);
 let scale = 1;
@@ -58,7 +58,7 @@ function settle() {
     byID("canvas").scrollBy(x - anchor.x, y - anchor.y);
     anchor = null;
   } else if (isReshaped) {
-    scale = Math.max(legible, fitting());
+    scale = fitting() < legible ? comfortable : fitting();
     resize();
     reveal(find("[aria-current]") ?? find(".state-failed:not([aria-expanded=true])") ?? find(".state-running:not([aria-expanded=true])") ?? find("[tabindex='0']"));
   }
