@@ -12,10 +12,10 @@ import (
 // planted is markup that would leave an attribute and make an element that no page has. It can be a username.
 const planted = `"'><ins>주문`
 
-func plantedIn(parameters ...string) string {
+func queryOf(value string, parameters ...string) string {
 	query := url.Values{}
 	for _, name := range parameters {
-		query.Set(name, planted)
+		query.Set(name, value)
 	}
 	return "?" + query.Encode()
 }
@@ -254,7 +254,7 @@ func TestIntegrationUIManagesUsersAndTokens(t *testing.T) {
 	b.click("#users button", "Delete")
 	b.submit("Delete")
 	b.seeNo("#users tr", planted)
-	b.open("/browse/audit" + plantedIn("user"))
+	b.open("/browse/audit" + queryOf(planted, "user"))
 	b.see("#audit tr", "tokens/revoke")
 	b.seeAsText("#audit tr")
 }

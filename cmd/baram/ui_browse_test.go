@@ -143,7 +143,7 @@ with DAG("report", schedule=[orders]):
 	b.open("/browse/sla-misses")
 	b.seeAsText("#misses tr")
 	for _, page := range []string{"sla-misses", "sla-misses/attainment", "runs", "alerts", "assets", "audit"} {
-		b.open("/browse/" + page + plantedIn("dag", "task", "run", "route", "user", "action", "q"))
+		b.open("/browse/" + page + queryOf(planted+" alone", "dag", "task", "run", "route", "user", "action", "q"))
 		b.see(".empty", "Nothing matches")
 		b.wantNothingPlanted()
 	}
