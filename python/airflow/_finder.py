@@ -103,10 +103,14 @@ class _AliasFinder:
 
 
 class _PreferredFinder(_AliasFinder):
-    """Comes first, and hides an installed provider's modules behind the built-in ones that a setting prefers."""
+    """Comes first, and hides an installed provider's modules behind the built-in ones that a setting prefers.
+
+    Its hooks stay, since other providers build on them.
+    """
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name.startswith("airflow.providers.") and MODULES.get(name):  # a package above them has no names
+        # A package above the built-in modules has no names.
+        if name.startswith("airflow.providers.") and MODULES.get(name) and ".hooks." not in name:
             from airflow._host import host
 
             if name.startswith(tuple(f"airflow.providers.{provider}." for provider in host.prefer_built_in)):

@@ -22,6 +22,8 @@ _OUR_STANDARD = {
             "connection-type": "package_index",
             "hook-class-name": "airflow.providers.standard.hooks.package_index.PackageIndexHook",
         },
+        # Built in, unless its provider is installed.
+        {"connection-type": "ssh", "hook-class-name": "airflow.providers.ssh.hooks.ssh.SSHHook"},
     ],
 }
 

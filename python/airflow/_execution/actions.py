@@ -105,7 +105,7 @@ def unsupported(owner: str, what: str, *, provider: str) -> AirflowException:
     """The error for an argument or a method that only the real provider has."""
     package = "apache-airflow-providers-" + provider.replace(".", "-")
     advice = f"Install {package} into the Python that baram uses"
-    if provider in host.prefer_built_in:
+    if provider in host.prefer_built_in and not owner.endswith("Hook"):  # that setting hides no hook
         advice += f', and take "{provider}" out of prefer_built_in'
     return AirflowException(f"baram's built-in {owner} does not support {what}. {advice}.")
 

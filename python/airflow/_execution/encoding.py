@@ -8,6 +8,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
@@ -22,6 +23,7 @@ import pendulum
 from airflow._execution import current
 from airflow._execution.sequences import LazySequence
 from airflow._runtime import wire
+from airflow.configuration import conf
 
 _TAG = "__type__"
 
@@ -53,6 +55,8 @@ def encode(value: Any) -> Any:
     for scalar in (date, time, Decimal, UUID):
         if isinstance(value, scalar):
             return _tagged(scalar.__name__.lower(), str(value))
+    if isinstance(value, bytes) and conf.getboolean("core", "enable_xcom_pickling"):  # SSHOperator then returns them
+        return _tagged("bytes", b64encode(value).decode())
     if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
         return encode(value.item())
     return _encode_object(value)
@@ -101,6 +105,7 @@ def decode(value: Any) -> Any:
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {
+    "bytes": b64decode,
     "date": date.fromisoformat,
     "decimal": Decimal,
     "float": float,
