@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -124,9 +124,11 @@ func (k *Kind) logIn(ctx context.Context, t *target, keys *credentials, log acti
 		return nil, context.Cause(ctx)
 	case err == nil:
 		return ssh.NewClient(conn, channels, requests), nil
+	case errors.As(err, new(refusal)), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, new(net.Error)):
+		return nil, err
 	case errors.As(err, new(*ssh.AlgorithmNegotiationError)):
 		return nil, refusal{fmt.Errorf("cannot connect to %s: %w", t.address(), err)}
-	case strings.Contains(err.Error(), "authenticat"): // the library has no type for a rejected login
+	case identified.Load():
 		return nil, refusal{fmt.Errorf("%s refused the login of %q with %s. Check the user name and the credentials (%w)",
 			t.address(), t.User, keys, err)}
 	}

@@ -153,7 +153,7 @@ func (c *credentials) methods() []ssh.AuthMethod {
 	sent := false
 	once := func() (string, error) {
 		if sent {
-			return "", errors.New("the password did not authenticate")
+			return "", errors.New("the password was not accepted")
 		}
 		sent = true
 		return password, nil
@@ -166,7 +166,7 @@ func (c *credentials) methods() []ssh.AuthMethod {
 			answer, err := once()
 			return []string{answer}, err
 		}
-		return nil, errors.New("the host asks for more than a password to authenticate")
+		return nil, errors.New("the host asks for more than a password")
 	}))
 }
 

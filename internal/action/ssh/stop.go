@@ -54,7 +54,9 @@ func (e *execution) terminate(grace time.Duration) bool {
 }
 
 // kill has the host signal the command's process group.
-func (s *session) kill(signal string) bool { return s.ask("signal", struct{ Name string }{signal}) == nil }
+func (s *session) kill(signal string) bool {
+	return s.ask("signal", struct{ Name string }{signal}) == nil
+}
 
 // neverSignals reports whether OpenSSH would decline a signal for any command. Up to 9.7 it does so for root.
 func (c *connection) neverSignals() bool {
