@@ -17,7 +17,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 TEMPLATE_DIRS := $(sort $(dir $(wildcard internal/web/*/*.templ)))
 templ = for dir in $(TEMPLATE_DIRS); do go tool templ generate -log-level warn -path $$dir $(1) || exit 1; done
 
-.PHONY: build generate run test test-integration lint bench bench-ui clean
+.PHONY: build generate run test test-integration lint bench bench-ssh bench-ui clean
 
 build:
 	go build -o baram ./cmd/baram
@@ -38,7 +38,7 @@ test-integration: export REAL_AIRFLOW_PYTHON := $(abspath $(AIRFLOW_ENV))/bin/py
 test-integration: export PROVIDERS_ONLY_PYTHON := $(abspath $(PROVIDERS_ENV))/bin/python
 test-integration: export MINIO := $(abspath .tools/minio/bin/minio)
 test-integration: export AZURITE := $(abspath .tools/azurite/node_modules/.bin/azurite-blob)
-test-integration: $(PYTHON_ENV)/ready $(AIRFLOW_ENV)/ready $(PROVIDERS_ENV)/ready .tools/minio/ready .tools/azurite/ready .tools/chromium/ready
+test-integration: $(PYTHON_ENV)/ready $(AIRFLOW_ENV)/ready $(PROVIDERS_ENV)/ready .tools/minio/ready .tools/azurite/ready .tools/chromium/ready .tools/sshd/ready
 	go test -count=1 -tags $(TAGS),integration -timeout 30m -run Integration -v ./cmd/baram
 
 lint: $(PYTHON_ENV)/ready $(GOLANGCI)
@@ -54,6 +54,9 @@ bench: $(PYTHON_ENV)/ready
 	env -u PYTHONDONTWRITEBYTECODE go test -run '^$$' -bench . -skip Large -benchtime 5x ./cmd/baram
 	env -u PYTHONDONTWRITEBYTECODE go test -run '^$$' -bench Large -benchtime 1x -timeout 30m ./cmd/baram
 	go test -run '^$$' -bench . ./internal/plan
+
+bench-ssh: $(PYTHON_ENV)/ready .tools/sshd/ready
+	env -u PYTHONDONTWRITEBYTECODE go test -tags $(TAGS),integration -run '^$$' -bench SSH -benchtime 1x ./cmd/baram
 
 bench-ui: $(PYTHON_ENV)/ready .tools/chromium/ready
 	go test -tags $(TAGS),integration -run '^$$' -bench Page -benchtime 1x -timeout 30m ./cmd/baram

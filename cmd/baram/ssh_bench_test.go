@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// BenchmarkLargeSSH is the memory that each of 200 waiting SSH commands adds to the server and all its processes.
-func BenchmarkLargeSSH(b *testing.B) {
+// BenchmarkWaitingSSH is the memory that each of 200 waiting SSH commands adds to the server and all its processes.
+func BenchmarkWaitingSSH(b *testing.B) {
 	const tasks = 200
 	var rounds []float64
 	for b.Loop() {
