@@ -71,6 +71,7 @@ linters:
             - "**/internal/discover/*"
             - "**/internal/exchange/*"
             - "**/internal/interp/*"
+            - "**/internal/kube/*"
             - "**/internal/leftover/*"
             - "**/internal/mail/*"
             - "**/internal/mask/*"

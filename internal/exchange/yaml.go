@@ -15,7 +15,30 @@ import (
 	"github.com/baram-project/baram/internal/dag"
 )
 
+// YAMLToJSON converts a file of one document. An empty one is null.
+func YAMLToJSON(name string, text []byte) (json.RawMessage, error) {
+	c := newConverter(name)
+	root, err := c.root(text)
+	if root == nil {
+		return nil, err
+	}
+	return c.value(root)
+}
+
 func parseYAML(name string, text []byte) ([]entry, error) {
+	c := newConverter(name)
+	root, err := c.root(text)
+	if err != nil {
+		return nil, err
+	}
+	if root == nil || root.Kind != yaml.MappingNode {
+		return nil, fmt.Errorf(`%s: the file must hold "name: value" entries, as the export command writes`, name)
+	}
+	return c.mapping(root)
+}
+
+// root is nil if the text holds no value.
+func (c *converter) root(text []byte) (*yaml.Node, error) {
 	var document, second yaml.Node
 	d := yaml.NewDecoder(bytes.NewReader(text))
 	err := d.Decode(&document)
@@ -23,16 +46,15 @@ func parseYAML(name string, text []byte) ([]entry, error) {
 		err = d.Decode(&second)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, yamlSyntaxError(name, err)
+		return nil, yamlSyntaxError(c.file, err)
 	}
-	c := converter{file: name, anchors: map[*yaml.Node]json.RawMessage{}}
 	if err == nil {
 		return nil, c.errorf(&second, "a second YAML document starts here; remove the --- or split the file")
 	}
-	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
-		return nil, fmt.Errorf(`%s: the file must hold "name: value" entries, as the export command writes`, name)
+	if len(document.Content) == 0 {
+		return nil, nil
 	}
-	return c.mapping(document.Content[0])
+	return document.Content[0], nil
 }
 
 func yamlSyntaxError(name string, err error) error {
@@ -49,6 +71,10 @@ type converter struct {
 	anchors map[*yaml.Node]json.RawMessage
 	// copied counts the bytes that aliases stand for, since they can multiply a small file.
 	copied int
+}
+
+func newConverter(file string) *converter {
+	return &converter{file: file, anchors: map[*yaml.Node]json.RawMessage{}}
 }
 
 func (c *converter) errorf(n *yaml.Node, format string, args ...any) error {

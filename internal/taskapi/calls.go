@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/exchange"
 	"github.com/baram-project/baram/internal/mail"
 	"github.com/baram-project/baram/internal/param"
 	"github.com/baram-project/baram/internal/plan"
@@ -37,6 +38,7 @@ var ops = map[string]func(call, json.RawMessage) (any, error){
 	"connection.parse":  decoded(call.parseConnection),
 	"connection.uri":    decoded(func(_ call, c secret.Connection) (any, error) { return c.URI(), nil }),
 	"param.check":       decoded(call.checkParam),
+	"yaml.parse":        decoded(call.parseYAML),
 	"schedule.step":     decoded(call.stepSchedule),
 	"schedule.after":    decoded(call.runAfter),
 	"schedule.manual":   decoded(call.manualInterval),
@@ -117,4 +119,9 @@ func (call) checkParam(args struct{ Schema, Value json.RawMessage }) (any, error
 		problem = new(err.Error())
 	}
 	return problem, nil
+}
+
+// parseYAML spares Python a library.
+func (call) parseYAML(args struct{ File, Text string }) (any, error) {
+	return exchange.YAMLToJSON(args.File, []byte(args.Text))
 }

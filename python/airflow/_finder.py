@@ -86,6 +86,10 @@ class _AliasFinder:
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name in MODULES or name.removeprefix("airflow.") in _aliases.SAME_MODULES:
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        if name.partition(".")[0] == "kubernetes":
+            from airflow._builtin.kubernetes import library
+
+            return library.find_spec(name)
         return None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:

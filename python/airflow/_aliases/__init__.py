@@ -5,7 +5,7 @@ spaces. To add a name, put it in a part's `PATHS`, and in one of `HOMES` (our mo
 `NOT_YET` (a feature that baram lacks so far) and `REFUSED`.
 """
 
-from airflow._aliases import assets, core, extensions, mapping, providers, ssh, standard, waiting
+from airflow._aliases import assets, core, extensions, mapping, pods, providers, ssh, standard, waiting
 from airflow._aliases.core import REFUSED, SAME_MODULES, WHOLE_MODULES
 from airflow._aliases.moved import MOVED, RENAMED
 
@@ -14,7 +14,7 @@ __all__ = ["COMMON_NAMES", "HOMES", "MOVED", "NOT_YET", "PATHS", "REFUSED", "REN
 
 def _joined(table: str) -> dict[str, str]:
     whole: dict[str, str] = {}
-    for part in (core, mapping, waiting, assets, standard, extensions, providers, ssh):
+    for part in (core, mapping, waiting, assets, standard, extensions, providers, ssh, pods):
         for key, names in getattr(part, table).items():
             whole[key] = f"{whole.get(key, '')} {names}"
     return whole

@@ -45,7 +45,9 @@ MOVED = {
     "apache.spark.operators.spark_jdbc": "contrib.operators.spark_jdbc_operator",
     "apache.spark.operators.spark_sql": "contrib.operators.spark_sql_operator",
     "apache.spark.operators.spark_submit": "contrib.operators.spark_submit_operator",
-    "cncf.kubernetes.operators.pod": "contrib.operators.kubernetes_pod_operator",
+    "cncf.kubernetes.operators.pod": """
+        contrib.operators.kubernetes_pod_operator providers.cncf.kubernetes.operators.kubernetes_pod
+        providers.cncf.kubernetes.utils.pod_manager""",
     "cncf.kubernetes.secret": "kubernetes.secret contrib.kubernetes.secret",
     "common.sql.hooks.sql": "hooks.dbapi hooks.dbapi_hook",
     "common.sql.operators.generic_transfer": "operators.generic_transfer",

@@ -86,12 +86,11 @@ def _try_import(module: str, name: str | None) -> None:
 def _find_in_provider(module: str) -> None:
     if module in sys.modules or module in MODULES:
         return
-    parts = module.split(".")
-    depth = 4 if ".".join(parts[:3]) in MODULES else 3  # some providers share a folder
-    provider = ".".join(parts[:depth])
+    provider = problems.provider_of(module)
     spec = find_spec(provider)
-    if spec is None:
+    if spec is None or not spec.submodule_search_locations:  # or only our paths to a built-in operator
         raise ModuleNotFoundError(f"No module named {provider!r}", name=provider)
-    paths = [os.path.join(folder, *parts[depth:]) for folder in spec.submodule_search_locations or ()]
-    if paths and not any(os.path.isdir(path) or os.path.isfile(path + ".py") for path in paths):
+    inside = module.removeprefix(provider).split(".")[1:]
+    paths = [os.path.join(folder, *inside) for folder in spec.submodule_search_locations]
+    if not any(os.path.isdir(path) or os.path.isfile(path + ".py") for path in paths):
         raise ModuleNotFoundError(f"No module named {module!r}", name=module)

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import traceback
+from importlib.util import find_spec
 from typing import Any
 
 import jinja2
@@ -28,7 +29,6 @@ _SUCCESSORS = {
     ),
     "'SimpleHttpOperator'": "HttpOperator",
     "'BigQuery(ExecuteQuery)?Operator'": "BigQueryInsertJobOperator",
-    r"\.operators\.kubernetes_pod\b": "airflow.providers.cncf.kubernetes.operators.pod",
 }
 
 
@@ -82,6 +82,10 @@ def _import_advice(error: ImportError) -> str:
     if moved_to := MOVED.get(module.removeprefix("airflow.")):
         module = f"airflow.providers.{moved_to}"
     parts = module.split(".")
+    if parts[0] == "kubernetes":
+        from airflow._builtin.kubernetes import library
+
+        return library.ADVICE if library.is_in_use() else ""
     if parts[0] != "airflow":
         if not (isinstance(error, ModuleNotFoundError) and module and len(parts) == 1):
             return ""
@@ -90,12 +94,18 @@ def _import_advice(error: ImportError) -> str:
         return f"{_UNKNOWN} If a plugin defines it, import it from the plugin's own module, without airflow.{parts[1]}."
     if parts[1:2] != ["providers"] or parts[2:3] in ([], ["standard"]):
         return _UNKNOWN
-    if parts[2] == "smtp" and not hasattr(sys.modules.get("airflow.providers.smtp"), "__file__"):
-        parts = parts[:3]  # what imported was only our own path to EmailOperator
-    provider = parts[2:4] if parts[2] != "smtp" and ".".join(parts[:3]) in MODULES else parts[2:3]
-    package = "-".join(["apache-airflow-providers", *provider]).replace("_", "-")
-    if isinstance(error, ModuleNotFoundError) and parts[2:] == provider:
+    provider = provider_of(module)
+    package = "apache-" + re.sub("[._]", "-", provider)
+    only_built_in = provider in MODULES and not getattr(find_spec(provider), "submodule_search_locations", None)
+    if only_built_in or (isinstance(error, ModuleNotFoundError) and module == provider):
         return f"Install {package} into the Python that baram uses."
     if successor := next((new for old, new in _SUCCESSORS.items() if re.search(old, f"{module} {error}")), None):
         return f"The installed version of {package} no longer has it. Use {successor}, or install an older version."
     return f"The installed version of {package} does not have it."
+
+
+def provider_of(module: str) -> str:
+    """The package of the provider that a module is in. Some, such as cncf.kubernetes, share a folder."""
+    parts = module.split(".")
+    is_shared = ".".join(parts[:3]) in MODULES and ".".join(parts[2:3]) not in ("smtp", "ssh")
+    return ".".join(parts[: 4 if is_shared else 3])

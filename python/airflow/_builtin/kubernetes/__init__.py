@@ -1,0 +1,1 @@
+"""KubernetesPodOperator, and the models of kubernetes.client that DAGs describe pods with."""
