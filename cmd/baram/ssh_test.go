@@ -400,3 +400,49 @@ ssh("closed", conn="closed")
 	s.wantEnd("mute", "failed", "no SSH server answered there within the conn_timeout of 200ms")
 	s.wantEnd("closed", "failed", "connection refused; trying again")
 }
+
+func TestIntegrationSSHOutcomeOutlastsABrokenFileAndTheServer(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	d := startSSHD(s, "deploy")
+	s.startSSHDAG("\nssh('t', 'echo ran >> runs; echo $$ > t.pid; until test -e go; do sleep 0.1; done; echo done')")
+	d.awaitPID("t")
+	whole := string(read(t, s.path("dags/d.py")))
+	s.put("dags/d.py", whole+"\n)")
+	s.awaitSaid("import error")
+	write(t, d.path("go"), "")
+	s.awaitRows(`SELECT count(*) FROM job WHERE outcome != 'null'`, "1")
+	s.stop(syscall.SIGKILL)
+
+	s.put("dags/d.py", whole)
+	s.serve("d")
+	s.awaitRun("d", "success")
+	s.wantTasks("t success 1")
+	s.wantStdout("t", "done\n")
+	if runs := d.file("runs"); runs != "ran\n" {
+		t.Errorf("the command's runs: %q", runs)
+	}
+}
+
+func TestIntegrationSSHWithoutAServer(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	d := startSSHD(s, "deploy")
+	s.putDAG("d.py", sshPrelude+`
+with DAG("d", schedule=None) as dag:
+    ssh("t", "echo $((6 * 7))" if __name__ == "__main__" else sleeper("t"))
+if __name__ == "__main__":
+    mark(dag.test().state)
+`)
+	if out := s.ok("python", s.path("d.py")); !strings.Contains(out.stdout, "\n42\n") || s.marks() != "success\n" {
+		t.Errorf("dag.test(): %+v", out)
+	}
+
+	run := exec.CommandContext(t.Context(), binary, "run", s.path("d.py"))
+	run.Env = s.env
+	s.must(run.Start())
+	pid := d.awaitPID("t")
+	s.must(run.Process.Signal(os.Interrupt))
+	_ = run.Wait()
+	s.awaitGone(pid)
+}
