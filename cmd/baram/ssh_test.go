@@ -279,6 +279,7 @@ func TestIntegrationSSHHostKeys(t *testing.T) {
 		if s.wantEnd(c.id, c.state, c.logged); c.logged != unverified {
 			s.wantNotLogged(c.id, unverified)
 		}
+		s.wantNotLogged(c.id, "trying again")
 		if _, err := os.Stat(d.path(c.id)); (err == nil) != (c.state == "success") {
 			t.Errorf("%s: the command's trace: %v", c.id, err)
 		}

@@ -58,7 +58,7 @@ func (s *session) kill(signal string) bool {
 	return s.ask("signal", struct{ Name string }{signal}) == nil
 }
 
-// neverSignals reports whether OpenSSH would decline a signal for any command. Up to 9.7 it does so for root.
+// neverSignals reports whether OpenSSH would decline a signal for any command. Some versions do so for root.
 func (c *connection) neverSignals() bool {
 	return c.isOpenSSH() && (c.User() == "root" || beforeSignals.Match(c.ServerVersion()))
 }
