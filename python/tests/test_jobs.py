@@ -129,6 +129,8 @@ task(lambda: " ".join(kind.__module__.split(".")[1] for kind in (SSHOperator, SS
 @pytest.mark.parametrize(
     "line",
     [
+        "from airflow.providers.ssh.hooks.ssh import SSHHookAsync",
+        "from airflow.providers.ssh.operators.ssh_remote_job import SSHRemoteJobOperator",
         "SSHHook(remote_host='box').get_tunnel(5432)",
     ],
 )
