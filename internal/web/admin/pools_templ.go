@@ -101,7 +101,7 @@ func poolsPage(shown []dag.Pool, paging kit.Paging, census plan.Census) templ.Co
 			return templ_7745c5c3_Err
 		}
 		if len(shown) == 0 {
-			templ_7745c5c3_Err = kit.Nothing("There is no such page of pools").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = kit.Nothing("There is no pool").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -28,7 +28,7 @@ func showStorage(r *kit.Request) error {
 		return err
 	}
 	usage.Tables = slices.DeleteFunc(usage.Tables, func(t store.TableUsage) bool { return t.Rows == 0 })
-	return render(r, "Storage", storagePage(usage))
+	return render(r, "Storage", storagePage(usage, r.Site.Service.Shortages()))
 }
 
 func previewClean(r *kit.Request) error {
