@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/baram-project/baram/internal/pgtest"
 )
 
 const conformance = "../../testdata/conformance"
@@ -31,7 +33,7 @@ func TestRecordedRuns(t *testing.T) {
 		decode(t, read(t, strings.TrimSuffix(file, "py")+"json"), &recorded)
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".py"), func(t *testing.T) {
 			t.Parallel()
-			env := environment("BARAM_HOME=" + t.TempDir())
+			env := environment("BARAM_HOME="+t.TempDir(), "BARAM_SCRATCH_DATABASE="+pgtest.Setting(t))
 			for name, value := range recorded.Env {
 				env = append(env, name+"="+value)
 			}
@@ -147,7 +149,7 @@ func TestRecordedTriggerRules(t *testing.T) {
 	rows := filepath.Join(conformance, "trigger_rules.jsonl")
 	file := filepath.Join(t.TempDir(), "rules.py")
 	write(t, file, rulesAsDAG+`    for n in range(3): parents["failed", n].priority_weight = 10_000`)
-	out := baram(t, environment("BARAM_HOME="+t.TempDir(), "ROWS="+rows, "BARAM_PARALLELISM=1"), "run", file, "--output", "json")
+	out := baram(t, environment("BARAM_HOME="+t.TempDir(), "ROWS="+rows, "BARAM_PARALLELISM=1", "BARAM_SCRATCH_DATABASE="+pgtest.Setting(t)), "run", file, "--output", "json")
 	var printed struct {
 		Runs []struct {
 			Tasks []struct {

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/baram-project/baram/internal/pgtest"
 )
 
 // TestScripts runs testdata/script. Beside testscript's own commands there is
@@ -25,6 +27,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
 			env.Setenv("BARAM_HOME", filepath.Join(env.WorkDir, "home"))
+			env.Setenv("BARAM_DATABASE", pgtest.Setting(t))
 			env.Setenv("BARAM_PYTHON", os.Getenv("BARAM_PYTHON"))
 			env.Setenv("XDG_CACHE_HOME", filepath.Join(filepath.Dir(binary), "cache"))
 			env.Setenv("EXAMPLES", examples)

@@ -200,7 +200,7 @@ with DAG("d", schedule=None):
 // While the database takes no writes, a result is held, not lost, and nothing runs twice.
 func TestDatabaseOutage(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newSiteOn(t, "")
 	s.putDAG("dags/d.py", twoSteps)
 	s.serve("d")
 	s.ok("dags", "trigger", "d")

@@ -18,7 +18,10 @@ import (
 	"testing"
 	"time"
 
+	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "modernc.org/sqlite"
+
+	"github.com/baram-project/baram/internal/pgtest"
 )
 
 // patience only ends a test that would otherwise hang.
@@ -29,6 +32,8 @@ type site struct {
 	testing.TB
 	dir string
 	env []string
+	// database is empty for SQLite.
+	database string
 	// stdout, if set, gets the server's.
 	stdout io.Writer
 
@@ -56,21 +61,27 @@ def until(name):
         time.sleep(0.01)
 `
 
-func newSite(t testing.TB, env ...string) *site {
-	s := &site{TB: t, dir: t.TempDir()}
+// newSite has its state in SQLite, or in PostgreSQL if the tests are run for that.
+func newSite(t testing.TB, env ...string) *site { return newSiteOn(t, pgtest.Setting(t), env...) }
+
+// newSiteOn takes the URL of a database, or nothing for SQLite.
+func newSiteOn(t testing.TB, database string, env ...string) *site {
+	s := &site{TB: t, dir: t.TempDir(), database: database}
 	s.env = environment(append([]string{
-		"BARAM_HOME=" + s.path("home"), "SITE=" + s.dir, "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION=False",
+		"BARAM_HOME=" + s.path("home"), "BARAM_DATABASE=" + database, "SITE=" + s.dir, "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION=False",
 	}, env...)...)
-	t.Cleanup(func() {
-		if s.server != nil {
-			_ = s.server.Process.Kill()
-			<-s.exited
-		}
-		if t.Failed() {
-			t.Logf("marks:\n%s\nserver:\n%s", s.marks(), s.said())
-		}
-	})
+	t.Cleanup(s.tidy)
 	return s
+}
+
+func (s *site) tidy() {
+	if s.server != nil {
+		_ = s.server.Process.Kill()
+		<-s.exited
+	}
+	if s.Failed() {
+		s.Logf("marks:\n%s\nserver:\n%s", s.marks(), s.said())
+	}
 }
 
 func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
@@ -101,7 +112,7 @@ func (s *site) launch() {
 		for lines := bufio.NewScanner(stderr); lines.Scan(); {
 			s.mu.Lock()
 			fmt.Fprintln(&s.log, lines.Text())
-			if found := regexp.MustCompile(`serving url=(\S+)`).FindStringSubmatch(lines.Text()); found != nil {
+			if found := regexp.MustCompile(`(?:serving|is a standby.*) url=(\S+)`).FindStringSubmatch(lines.Text()); found != nil {
 				s.url = found[1]
 			}
 			s.mu.Unlock()
@@ -213,7 +224,11 @@ func (s *site) awaitRun(dagID, want string) {
 
 func (s *site) withDatabase(use func(*sql.DB) error) {
 	s.Helper()
-	db, err := sql.Open("sqlite", s.path("home/baram.db")+"?_pragma=busy_timeout(10000)")
+	driver, source := "sqlite", s.path("home/baram.db")+"?_pragma=busy_timeout(10000)"
+	if s.database != "" {
+		driver, source = "pgx", s.database
+	}
+	db, err := sql.Open(driver, source)
 	if err == nil {
 		err = errors.Join(use(db), db.Close())
 	}
@@ -235,7 +250,7 @@ func (s *site) query(query string) string {
 	s.Helper()
 	var lines sql.NullString
 	s.withDatabase(func(db *sql.DB) error {
-		return db.QueryRow(`WITH rows(line) AS (` + query + `) SELECT group_concat(line, char(10)) FROM rows`).Scan(&lines)
+		return db.QueryRow(`WITH rows(line) AS (` + query + `) SELECT string_agg(CAST(line AS TEXT), '` + "\n" + `') FROM rows`).Scan(&lines)
 	})
 	return lines.String
 }

@@ -14,6 +14,16 @@ func (a *server) healthRoutes() {
 	})
 }
 
+// Leaderless is the health of a server that neither leads nor reaches a leader.
+func Leaderless() map[string]map[string]any {
+	return map[string]map[string]any{
+		"metadatabase":  {"status": "unhealthy"},
+		"scheduler":     {"status": "unhealthy", "latest_scheduler_heartbeat": nil},
+		"dag_processor": {"status": "unhealthy", "latest_dag_processor_heartbeat": nil},
+		"triggerer":     {"status": nil, "latest_triggerer_heartbeat": nil},
+	}
+}
+
 func health(ctx context.Context, service *control.Service, lastScan time.Time) map[string]map[string]any {
 	const patience = 5 * time.Second
 	status := func(healthy bool) string {

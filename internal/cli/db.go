@@ -161,6 +161,12 @@ func printUsage(u control.Usage) error {
 	} else {
 		line("  %s, of which %s unused, and a write-ahead log of %s; its disk has %s free", size(u.Bytes), size(u.UnusedBytes), size(u.WALBytes), size(u.FreeBytes))
 	}
+	if u.Servers != nil {
+		line("  led by %s", u.Servers.Leader)
+		for _, standby := range u.Servers.Standbys {
+			line("  standing by: %s", standby)
+		}
+	}
 	const largest = 8
 	tables := slices.DeleteFunc(u.Tables, func(t store.TableUsage) bool { return t.Rows == 0 })
 	for _, t := range tables[:min(len(tables), largest)] {

@@ -74,6 +74,8 @@ It stays drained until it is restarted or the drain is cancelled. Triggers are s
 				return err
 			case !drained.Serving:
 				return a.say(drained, "No server is running")
+			case drained.Standby:
+				return a.say(drained, "This server is a standby, and runs no tasks")
 			case request.Cancel:
 				return a.say(drained, "The server is starting tasks again")
 			case !drained.Draining:

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"os"
 	"path/filepath"
 	"time"
@@ -33,6 +34,8 @@ type Config struct {
 	FernetKey string
 	// Database is a PostgreSQL URL, which may hold a password. It is empty for SQLite in the home.
 	Database string
+	// PeerListen is where the other servers of that database reach this one. PeerAddress, if set, is what they dial instead.
+	PeerListen, PeerAddress string
 	// ScratchDatabase, if set, holds what is otherwise throwaway state. It lets the recorded cases run on PostgreSQL.
 	ScratchDatabase string
 
@@ -120,6 +123,8 @@ func (l *loader) readValues(c *Config) {
 	c.AirflowVersion = l.choice(l.own("airflow_version"), "auto", "auto", "2", "3")
 	c.Listen = l.address(l.own("listen"), "127.0.0.1:8080")
 	c.Database, c.ScratchDatabase = l.database(l.own("database")), l.database(variable("BARAM_SCRATCH_DATABASE"))
+	host, _, _ := net.SplitHostPort(c.Listen)
+	c.PeerListen, c.PeerAddress = l.address(l.own("peer_listen"), net.JoinHostPort(host, "0")), l.address(l.own("peer_address"), "")
 	c.Access = l.readAccess(c)
 	c.BaseURL = l.url(l.own("base_url"), localURL(c.Access.Scheme(), c.Listen))
 

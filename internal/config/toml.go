@@ -38,6 +38,8 @@ var tomlKeys = map[string]kind{
 	"plugins_folder":     textKind,
 	"listen":             textKind,
 	"database":           textKind,
+	"peer_listen":        textKind,
+	"peer_address":       textKind,
 	"base_url":           textKind,
 	"parallelism":        integerKind,
 	"import_timeout":     durationKind,

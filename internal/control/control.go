@@ -43,6 +43,8 @@ type Service struct {
 	Python Python
 	// Serving is false when a command works on the home with no server.
 	Serving bool
+	// Servers is nil unless this one leads on a database that others can share.
+	Servers func() Servers
 	// OtherDAGs are in the folder, though the scheduler was not told of them.
 	OtherDAGs []string
 	// Stopping is set once the server has begun to shut down.

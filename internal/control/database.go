@@ -94,6 +94,7 @@ type Usage struct {
 	FreeBytes   int64              `json:"free_bytes"`
 	Tables      []store.TableUsage `json:"tables"`
 	Logs        retention.Usage    `json:"logs"`
+	Servers     *Servers           `json:"servers,omitzero"`
 
 	Cleaned       []store.CleanedRange `json:"cleaned"`
 	MaxAgeSeconds int64                `json:"max_age_seconds"`
@@ -104,6 +105,9 @@ type Usage struct {
 func (s *Service) status(ctx context.Context, _ Nothing) (Usage, error) {
 	u := Usage{Database: s.database(), MaxAgeSeconds: int64(s.History.MaxAge.Seconds())}
 	u.Bytes, u.WALBytes = s.Store.Size()
+	if s.Servers != nil {
+		u.Servers = new(s.Servers())
+	}
 	var errs [6]error
 	u.UnusedBytes, errs[0] = s.Store.Unused(ctx)
 	if u.FreeBytes, errs[1] = s.Store.Room(); errors.Is(errs[1], errors.ErrUnsupported) {

@@ -141,6 +141,8 @@ type DrainRequest struct{ Cancel bool }
 type Drained struct {
 	Serving  bool `json:"serving"`
 	Draining bool `json:"draining"`
+	// Standby is set by a server that runs no tasks, and so had nothing to drain.
+	Standby bool `json:"standby,omitzero"`
 }
 
 func (s *Service) drain(ctx context.Context, request DrainRequest) (out Drained, err error) {

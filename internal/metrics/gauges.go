@@ -57,6 +57,9 @@ func (g *gauges) Collect(out chan<- prometheus.Metric) {
 		g.log.Warn("some metrics are missing", "error", err)
 	}
 	gauge("scrape_complete", "1 if every gauge could be read.", flag(err == nil))
+	if servers := g.service.Servers; servers != nil {
+		gauge("standbys", "Servers that stand by to take over.", float64(len(servers().Standbys)))
+	}
 	gauge("database_writable", "1 if the scheduler can record changes.", flag(g.service.Scheduler.Failure() == nil))
 }
 

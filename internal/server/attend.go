@@ -48,10 +48,9 @@ func Attend(ctx context.Context, cfg *config.Config, at Attendance) (client cont
 		}
 	}
 
-	at.Tell("No server is running, so the backfill's tasks run here")
 	e, stop, err := startBackfilling(ctx, cfg, at)
 	if err != nil {
-		return nil, nil, errors.Join(err, lock.Close())
+		return elsewhere(ctx, errors.Join(err, lock.Close()))
 	}
 	done = sync.OnceValue(func() error { return errors.Join(stop(), lock.Close()) })
 	handedOver := false
@@ -77,6 +76,7 @@ func startBackfilling(ctx context.Context, cfg *config.Config, at Attendance) (e
 	if err != nil {
 		return nil, nil, err
 	}
+	at.Tell("No server is running, so the backfill's tasks run here")
 	if !at.OwnFolder {
 		served, err := s.ServedFolder(ctx)
 		if err != nil {

@@ -43,7 +43,7 @@ const (
 )
 
 // Connect reaches the home's server. If there is none it opens the home itself,
-// and a server that starts meanwhile waits for done to be called.
+// and a server that starts meanwhile waits for done to be called. Or it reaches the server of another home that has the database.
 func Connect(ctx context.Context, cfg *config.Config, need Need) (client control.Client, done func() error, err error) {
 	h := home(cfg.Home)
 	if err := h.create(); err != nil {
@@ -75,7 +75,7 @@ func Connect(ctx context.Context, cfg *config.Config, need Need) (client control
 
 	client, closeHome, err := openOffline(ctx, h, cfg, need)
 	if err != nil {
-		return nil, nil, errors.Join(err, lock.Close())
+		return elsewhere(ctx, errors.Join(err, lock.Close()))
 	}
 	return client, func() error { return errors.Join(closeHome(), lock.Close()) }, nil
 }

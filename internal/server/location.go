@@ -17,11 +17,7 @@ func location(cfg *config.Config) string { return cmp.Or(cfg.Database, home(cfg.
 
 // open is for a command that has the writer's lock.
 func (h home) open(ctx context.Context, cfg *config.Config) (*store.Store, error) {
-	s, err := h.openWith(ctx, cfg, h.storeOptions(cfg, "a command"))
-	if errors.Is(err, store.ErrHeld) {
-		err = fmt.Errorf("%w\nRun this command there, or use the REST API", err)
-	}
-	return s, err
+	return h.openWith(ctx, cfg, h.storeOptions(cfg, "a command"))
 }
 
 // openWith does not start afresh in PostgreSQL beside a history in SQLite, all of which a catch-up would run again.
@@ -46,13 +42,17 @@ func (h home) openWith(ctx context.Context, cfg *config.Config, options store.Op
 
 // storeOptions are for the holder of the writer's lock. That lock is its seat: whoever had it before has ended.
 func (h home) storeOptions(cfg *config.Config, who string) store.Options {
-	host, _ := os.Hostname()
-	holder := store.Holder{Description: fmt.Sprintf("%s on %s, with the home %s", who, host, h)}
+	holder := store.Holder{Description: h.describe(who)}
 	if info, err := os.Stat(h.writerLock().Path()); err == nil {
 		lock := info.Sys().(*syscall.Stat_t)
-		holder.Seat = fmt.Sprintf("%s %s %d %d", host, h, lock.Dev, lock.Ino)
+		holder.Seat = h.describe(fmt.Sprintf("the lock %d:%d", lock.Dev, lock.Ino))
 	}
 	return store.Options{Cipher: ciphers(cfg.FernetKey, h.key()), DefaultPoolSlots: cfg.DefaultPoolSlots, Holder: holder}
+}
+
+func (h home) describe(what string) string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%s on %s, with the home %s", what, host, h)
 }
 
 // openThrowaway refuses a database that is anyone's.

@@ -1,11 +1,10 @@
 package server
 
 import (
-	"context"
 	"crypto/tls"
 	"log/slog"
 	"net"
-	"time"
+	"net/http"
 
 	"github.com/baram-project/baram/internal/api"
 	"github.com/baram-project/baram/internal/config"
@@ -33,22 +32,13 @@ func secure(listener net.Listener, settings config.Access, log *slog.Logger) (ne
 	return tls.NewListener(listener, &tls.Config{GetCertificate: certificate.get, NextProtos: []string{"h2", "http/1.1"}}), nil
 }
 
-// servePublic answers those who have a login, until stop is called.
-func (e *engine) servePublic(listener net.Listener, files *loader.Loader, logs *tasklog.Logs, watchers watchers, log *slog.Logger) (stop func()) {
+// site answers those who have a login.
+func (e *engine) site(files *loader.Loader, logs *tasklog.Logs, watchers watchers, log *slog.Logger) http.Handler {
 	settings, gate := e.config.Access, login.New(e.store, log)
 	rest := api.New(api.Options{
 		Service: e.control, Gate: gate, Access: settings, Log: log,
 		Logs: logs, LastScan: files.LastScan, Live: watchers.live, Metrics: watchers.metrics.Handler(e.control, log),
 	})
 	site := &kit.Site{Service: e.control, Gate: gate, Config: e.config, Logs: logs, Live: watchers.live, Log: log}
-	server := api.NewServer(web.New(site, rest), settings.TrustedProxies, log)
-	go func() { _ = server.Serve(listener) }()
-	return func() {
-		watchers.live.Close()
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		if server.Shutdown(ctx) != nil {
-			_ = server.Close()
-		}
-	}
+	return web.New(site, rest)
 }

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"runtime/debug"
 	"time"
 
 	"github.com/baram-project/baram/internal/config"
+	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/peer"
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/store"
 )
@@ -38,30 +39,65 @@ func Serve(ctx, hurry context.Context, cfg *config.Config, log *slog.Logger) err
 		return err
 	}
 
-	public := &port{bound.(*net.TCPListener), secured, cfg.Access.Scheme() + "://" + bound.Addr().String()}
-
-	for {
-		s, err := h.awaitDatabase(ctx, cfg, public, log)
+	s := &server{
+		home: h, config: cfg, log: log,
+		url: cfg.Access.Scheme() + "://" + bound.Addr().String(), doors: h.newDoors(secured, cfg.Access, log),
+	}
+	defer s.doors.close()
+	if cfg.Database == "" {
+		opened, err := h.openWith(ctx, cfg, h.storeOptions(cfg, "the server"))
 		if err != nil {
-			if ctx.Err() != nil && cfg.Database != "" {
-				return nil // it had nothing to stop
-			}
 			return err
 		}
-		err = h.lead(ctx, hurry, cfg, s, public, log)
-		if ctx.Err() != nil || !errors.Is(err, store.ErrAway) && !errors.Is(s.Trouble(), store.ErrDeposed) {
+		return s.lead(ctx, hurry, opened, nil)
+	}
+	for {
+		if again, err := s.takeTurn(ctx, hurry); !again {
 			return err
 		}
 	}
 }
 
-// lead does a server's work for as long as it has the database. It closes s.
-func (h home) lead(ctx, hurry context.Context, cfg *config.Config, s *store.Store, public *port, log *slog.Logger) (err error) {
-	keeper := newKeeper(cfg, s, log)
+// server is what lasts for as long as [Serve] does.
+type server struct {
+	home   home
+	config *config.Config
+	log    *slog.Logger
+	url    string
+	doors  *doors
+	// deposed is set once another server has taken over from this one.
+	deposed bool
+}
+
+// takeTurn stands by, and then leads. It reports whether that ended because the database was lost.
+func (s *server) takeTurn(ctx, hurry context.Context) (again bool, err error) {
+	post, err := peer.Listen(s.config.PeerListen, s.config.PeerAddress)
+	if err != nil {
+		return false, fmt.Errorf("%w\nChoose another address with peer_listen", err)
+	}
+	defer post.Close()
+	opened, err := s.awaitDatabase(ctx, post)
+	if err != nil && ctx.Err() != nil {
+		return false, nil // it had nothing to stop
+	}
+	deposed := false
+	if err == nil {
+		err = s.lead(ctx, hurry, opened, post)
+		deposed = errors.Is(opened.Trouble(), store.ErrDeposed)
+	}
+	deposed = deposed || errors.Is(err, store.ErrDeposed)
+	s.deposed = s.deposed || deposed
+	return ctx.Err() == nil && (deposed || errors.Is(err, store.ErrAway)), err
+}
+
+// lead does a server's work for as long as it has the database, which it closes. With SQLite there is no post.
+func (s *server) lead(ctx, hurry context.Context, opened *store.Store, post *peer.Post) (err error) {
+	h, cfg, log := s.home, s.config, s.log
+	keeper := newKeeper(cfg, opened, log)
 	logs := openLogs(ctx, cfg, keeper, log)
 	defer logs.Close()
 	watchers := newWatchers()
-	e, err := startEngine(ctx, cfg, s, engineOptions{
+	e, err := startEngine(ctx, cfg, opened, engineOptions{
 		cache: h.path("cache"), env: []string{"BARAM_HOME=" + cfg.Home}, logs: logs, log: log,
 		observe: func(changes plan.Changes) {
 			narrate(log, changes)
@@ -96,21 +132,35 @@ func (h home) lead(ctx, hurry context.Context, cfg *config.Config, s *store.Stor
 		// A full disk must not keep the server from starting, and cleaning up.
 		log.Error("no admin was made; make one with: baram users create", "error", err)
 	}
-	private, err := h.listen()
-	if err != nil {
+	site, role := e.site(files, logs, watchers, log), ""
+	if post != nil {
+		role = leaderRole
+		e.control.Servers = func() control.Servers {
+			return control.Servers{Leader: h.describe("the server"), Standbys: post.Roll.Present(time.Now())}
+		}
+		defer post.Serve(site, e.control)()
+		defer background(func(ctx context.Context) { s.fence(ctx, e, &post.Roll) })()
+	}
+	s.doors.seat(ownDesk(site, e.control, role), 0)
+	defer func() {
+		if watchers.live.Close(); ctx.Err() != nil {
+			s.doors.close() // from here on, a command waits for the home itself
+		}
+		s.doors.seat(nil, time.Second)
+	}()
+	if err := s.doors.open(); err != nil {
 		return err
 	}
-	defer serveHTTP(private, e.control)()
-	defer e.servePublic(public.lend(), files, logs, watchers, log)()
 	debug.FreeOSMemory() // what starting took, which an idle server would keep
-	log.Info("serving", "url", public.url, "dags", cfg.Dags, "home", cfg.Home)
+	log.Info("serving", "url", s.url, "dags", cfg.Dags, "home", cfg.Home)
 
 	select {
 	case <-ctx.Done():
 		return e.windDown(hurry, log)
-	case <-s.Deposed():
+	case <-opened.Deposed():
 		log.Error("another process has taken the database over, after hearing nothing of this server; stopping the tasks here, which that one retries")
-		return e.stopTasks()
+		e.worker.Abandon(0)
+		return nil
 	}
 }
 
@@ -178,16 +228,4 @@ func (e *engine) windDown(hurry context.Context, log *slog.Logger) error {
 	}
 	defer log.Info("stopped")
 	return e.stopTasks()
-}
-
-func serveHTTP(listener net.Listener, handler http.Handler) (stop func()) {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
-	go func() { _ = server.Serve(listener) }()
-	return func() {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		if server.Shutdown(ctx) != nil {
-			_ = server.Close()
-		}
-	}
 }

@@ -1,42 +1,61 @@
 package server
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"log/slog"
-	"net"
+	"fmt"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/baram-project/baram/internal/config"
+	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/peer"
 	"github.com/baram-project/baram/internal/store"
 )
 
-// awaitDatabase opens the database once it answers and no other server has it. Meanwhile, all who ask are told why it waits.
-func (h home) awaitDatabase(ctx context.Context, cfg *config.Config, public *port, log *slog.Logger) (*store.Store, error) {
-	var reason atomic.Pointer[string]
-	stopAnswering := func() {}
-	defer func() { stopAnswering() }()
+const leaderRole, standbyRole = "leader", "standby"
+
+// standby is a server while it waits for the database.
+type standby struct {
+	*server
+	name string
+	// lookedAt is when the database last answered.
+	lookedAt atomic.Pointer[time.Time]
+
+	card     []byte // of the leader that it follows
+	unfollow func()
+}
+
+// awaitDatabase opens the database once it answers and no other server has it. Meanwhile, that other server answers for this one.
+func (s *server) awaitDatabase(ctx context.Context, post *peer.Post) (*store.Store, error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	options := s.home.storeOptions(s.config, "the server")
+	me := &standby{server: s, name: options.Holder.Description, unfollow: func() {}}
+	defer me.follow(nil)
 	wait := func(why string) {
-		before := reason.Swap(&why)
-		if before == nil {
-			stopAnswering = h.refuseAll(public, func() string { return "this server " + *reason.Load() })
+		if s.doors.explain(why) {
+			s.log.Warn("this server "+why, "url", s.url)
 		}
-		if before == nil || *before != why {
-			log.Warn("this server "+why, "url", public.url)
+		if err := s.doors.open(); err != nil {
+			fail(err)
 		}
 	}
-
-	options := h.storeOptions(cfg, "the server")
-	options.Holder.Serving = true
-	options.Holder.Waiting = func(other string) { wait("is a standby, since the database is in use by " + other) }
+	options.Holder.Card = post.Card
+	options.Holder.Waiting = func(other store.Other) {
+		me.lookedAt.Store(new(time.Now()))
+		me.follow(other.Card)
+		wait("is a standby, since the database is in use by " + other.Description)
+	}
+	if s.deposed {
+		options.Holder.Seat = "" // or two copies of one container, which have the same, would take turns for ever
+	}
 	for {
-		s, err := h.openWith(ctx, cfg, options)
+		opened, err := s.home.openWith(ctx, s.config, options)
 		if !errors.Is(err, store.ErrAway) {
-			return s, err
+			s.doors.explain("is changing its role")
+			return opened, err
 		}
 		if wait("waits for its database: " + err.Error()); !pause(ctx) {
 			return nil, context.Cause(ctx)
@@ -44,63 +63,92 @@ func (h home) awaitDatabase(ctx context.Context, cfg *config.Config, public *por
 	}
 }
 
-// refuseAll answers 503 on the port and on the home's socket. Only the home's owner is told the reason, which names machines.
-func (h home) refuseAll(public *port, reason func() string) (stop func()) {
-	stopPublic := serveHTTP(public.lend(), http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Retry-After", "5")
-		w.WriteHeader(http.StatusServiceUnavailable)
-		_ = json.NewEncoder(w).Encode(map[string]string{"detail": "this server is a standby, or waits for its database; its log says which"})
-	}))
-	private, err := h.listen()
+// follow has the leader with that card answer from now on, or nobody.
+func (s *standby) follow(card []byte) {
+	if bytes.Equal(card, s.card) {
+		return
+	}
+	s.unfollow()
+	if s.card, s.unfollow = card, func() {}; card == nil {
+		return
+	}
+	leader, err := peer.Reach(card)
 	if err != nil {
-		return stopPublic // it fails again, and is reported, when the wait is over
+		s.log.Error("this standby can answer nothing", "error", err)
+		return
 	}
-	stopPrivate := serveHTTP(private, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		http.Error(w, reason(), http.StatusServiceUnavailable)
-	}))
-	return func() {
-		stopPrivate()
-		stopPublic()
+	s.doors.seat(&desk{site: leader.PassToSite, role: standbyRole, commands: func(w http.ResponseWriter, r *http.Request) error {
+		if control.AnswerAsStandby(w, r) {
+			return nil
+		}
+		return leader.PassCommand(w, r)
+	}}, 0)
+	stopReports := background(func(ctx context.Context) { s.report(ctx, leader) })
+	s.unfollow = func() {
+		s.doors.seat(nil, 0)
+		stopReports()
+		leader.Close()
 	}
 }
 
-// port is the public address. It stays bound while one HTTP server after another answers on it.
-type port struct {
-	bound   *net.TCPListener
-	secured net.Listener
-	url     string
-}
-
-// lend returns a listener whose Close leaves the port bound. The last one must have been closed.
-func (p *port) lend() net.Listener {
-	_ = p.bound.SetDeadline(time.Time{}) // Accept reports a port that is closed
-	return &loan{Listener: p.secured, bound: p.bound}
-}
-
-type loan struct {
-	net.Listener
-	bound     *net.TCPListener
-	closed    atomic.Bool
-	accepting sync.Mutex
-}
-
-func (l *loan) Accept() (net.Conn, error) {
-	l.accepting.Lock()
-	defer l.accepting.Unlock()
-	if l.closed.Load() {
-		return nil, net.ErrClosed
+// report keeps the leader told whether this server hears the database.
+func (s *standby) report(ctx context.Context, leader *peer.Leader) {
+	reachedAt, warned := time.Now(), false
+	for {
+		blind := time.Since(*s.lookedAt.Load()) > store.LongestBlink
+		switch err := leader.Report(ctx, peer.Report{Standby: s.name, Blind: blind}); {
+		case err == nil || blind:
+			reachedAt, warned = time.Now(), false
+		case !warned && time.Since(reachedAt) > 2*store.LeaseTerm: // a dead leader has been replaced by then
+			warned = true
+			s.log.Error("this standby cannot reach its leader, and so answers nothing; set peer_listen or peer_address there", "address", leader.Address, "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(peer.ReportEvery):
+		}
 	}
-	return l.Listener.Accept()
 }
 
-// Close returns when Accept has, so that this loan takes no connection of the next.
-func (l *loan) Close() error {
-	if l.closed.Swap(true) {
-		return nil
+// A leader that may be cut off begins to stop its tasks at fenceAfter, and kills them after fenceGrace. That is before a standby can take over.
+const (
+	fenceAfter = store.LeaseTerm - fenceGrace - time.Second
+	fenceGrace = 1500 * time.Millisecond
+)
+
+// fence keeps a task here from running beside its retry on the next leader.
+func (s *server) fence(ctx context.Context, e *engine, roll *peer.Roll) {
+	for pause(ctx) {
+		if roll.Watched(e.store.RenewedAt(), time.Now()) < fenceAfter {
+			continue
+		}
+		if stopped := e.worker.Abandon(fenceGrace); stopped > 0 {
+			s.log.Error("the database does not answer here, and a standby may be about to take over; stopping the tasks, so that none runs twice at once", "tasks", stopped)
+		}
 	}
-	err := l.bound.SetDeadline(time.Now())
-	l.accepting.Lock()
-	defer l.accepting.Unlock()
-	return err
+}
+
+// elsewhere returns the client of the server that has kept a command from opening the database, or else why it could not.
+func elsewhere(ctx context.Context, openErr error) (control.Client, func() error, error) {
+	held, ok := errors.AsType[store.HeldError](openErr)
+	if !ok {
+		return nil, nil, openErr
+	}
+	if held.Card == nil {
+		return nil, nil, fmt.Errorf("%w\nRun this command there or, if that is a server, with its BARAM_FERNET_KEY", openErr)
+	}
+	leader, err := peer.Reach(held.Card)
+	if err != nil {
+		return nil, nil, err
+	}
+	conn, err := leader.DialCommands(ctx)
+	for began := time.Now(); errors.Is(err, context.DeadlineExceeded) && time.Since(began) < leaderPatience && pause(ctx); {
+		conn, err = leader.DialCommands(ctx) // it may still be starting
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w\nRun this command on that machine, or set peer_listen there", err)
+	}
+	_ = conn.Close()
+	return control.Remote(leader.DialCommands), func() error { return nil }, nil
 }

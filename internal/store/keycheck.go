@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"net"
 
 	"github.com/baram-project/baram/internal/secret"
 )
@@ -36,7 +37,7 @@ func checkedBy(token string, unchecked ciphers) ciphers {
 }
 
 // adoptKey holds the store to the key of the token, or if there is none to that of its secrets. A server leaves its own token.
-func (s *Store) adoptKey(ctx context.Context, token string) error {
+func (s *Store) adoptKey(ctx context.Context, token string, local net.Addr) error {
 	if token == "" {
 		sealed, err := first(list(ctx, s.statements, oneColumn[string], `SELECT sealed FROM secret LIMIT 1`))
 		if err != nil {
@@ -48,12 +49,12 @@ func (s *Store) adoptKey(ctx context.Context, token string) error {
 	if token != "" {
 		s.options.Cipher = checkedBy(token, s.options.Cipher)
 	}
-	if !s.options.Holder.Serving {
+	if !s.options.Holder.serves() {
 		return nil
 	}
 	cipher, err := s.options.Cipher(true)
 	if err == nil {
-		token, err = cipher.Encrypt([]byte("baram"))
+		token, err = cipher.Encrypt(s.options.Holder.Card(local))
 	}
 	if err != nil {
 		return err

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -31,7 +33,7 @@ const (
 		description TEXT NOT NULL DEFAULT '',
 		seat        TEXT NOT NULL DEFAULT '',
 		serving     BOOLEAN NOT NULL DEFAULT false,
-		key_check   TEXT NOT NULL DEFAULT '' -- a Fernet token of the latest server's
+		key_check   TEXT NOT NULL DEFAULT '' -- the latest server's card, as a Fernet token
 	);
 	INSERT INTO writer (epoch) VALUES (0);
 	CREATE FUNCTION check_epoch(expected BIGINT) RETURNS void LANGUAGE plpgsql AS $$
@@ -45,18 +47,36 @@ const (
 	staleEpoch = "BA001"
 
 	// A renewal that waited for the disk would be late when that is busy, and one that is lost does no harm.
-	leaseSession = `SET synchronous_commit = off`
+	// A process that freezes while it sets the database up must not keep the others out.
+	leaseSession = `SET synchronous_commit = off; SET idle_in_transaction_session_timeout = '5s'`
 )
 
-var (
-	renewEvery = time.Second
-	leaseTerm  = 8 * time.Second
+const (
+	// LeaseTerm is how long another process must see a lease go without renewal before it takes it.
+	LeaseTerm = 7 * time.Second
+	// LongestBlink is how long that process may hear nothing of the database. After more, it counts afresh.
+	LongestBlink = 2 * time.Second
+
+	renewEvery = 500 * time.Millisecond
+	lookEvery  = 100 * time.Millisecond
 	// silenceLimit is how long PostgreSQL may take over a renewal before it counts as away.
 	silenceLimit = 5 * time.Second
 )
 
-// ErrHeld says that another process writes to the database.
-var ErrHeld = errors.New("only one process may write to it")
+// Other is the process that holds the lease.
+type Other struct {
+	Description string
+	// Card is its [Holder.Card], or nil if it has none or this process lacks the key.
+	// In the moment after a server takes over, it is still that of the last one.
+	Card []byte
+}
+
+// HeldError says that another process writes to the database.
+type HeldError struct{ Other }
+
+func (e HeldError) Error() string {
+	return "it is in use by " + e.Description + ", and only one process may write to it"
+}
 
 // ErrDeposed is the [ErrUnavailable] of a process that has lost its lease.
 var ErrDeposed = fmt.Errorf("%w: another process has taken the database over, after hearing nothing of this one", ErrUnavailable)
@@ -67,16 +87,30 @@ type Holder struct {
 	Description string
 	// Seat is the same for processes that something else keeps from running at once. They need not wait for each other's lease.
 	Seat string
-	// Serving is true for a server, which nobody waits for, and whose Fernet key is the database's.
-	Serving bool
-	// Waiting, if set, has [Open] wait for as long as another process has the database, and is told which.
-	Waiting func(other string)
+	// Card is set by a server, which no command waits for, and whose Fernet key is the database's. It is given this end of
+	// a connection to the database. What it returns is kept there, encrypted, for the others to find the server by.
+	Card func(local net.Addr) []byte
+	// Waiting, if set, has [Open] wait for as long as another process has the database. It is called after each look.
+	Waiting func(Other)
 }
+
+func (h Holder) serves() bool { return h.Card != nil }
 
 type writerRow struct {
 	holder, description, seat, keyCheck string
 	renewals                            int64
 	serving                             bool
+}
+
+func (row writerRow) other(keys ciphers) Other {
+	other := Other{Description: row.description}
+	if !row.serving || keys == nil {
+		return other
+	}
+	if cipher, err := keys(false); err == nil {
+		other.Card, _ = cipher.Decrypt(row.keyCheck) // nil with another key
+	}
+	return other
 }
 
 func readWriterRow(ctx context.Context, conn *pgx.Conn) (row writerRow, err error) {
@@ -91,6 +125,8 @@ type lease struct {
 	db     *postgres
 	holder string
 	lost   chan struct{}
+	// renewed is when the latest renewal was sent. It is nil where there are none.
+	renewed atomic.Pointer[time.Time]
 	// release gives the lease up, if it is held.
 	release func()
 }
@@ -102,37 +138,46 @@ func newLease(db *postgres) *lease {
 // take waits for a holder that may be dead, and a while for a command. Only a standby waits for a server that lives.
 func (l *lease) take(ctx context.Context, conn *pgx.Conn, options Options) (row writerRow, err error) {
 	me, began := options.Holder, time.Now()
-	seenAt, tell := began, sync.OnceFunc(func() { slog.Info("waiting for the process that has the database", "process", row.description) })
-	for looks := 0; ; looks++ {
+	tell := sync.OnceFunc(func() { slog.Info("waiting for the process that has the database", "process", row.description) })
+	var unchangedSince, lookedAt time.Time
+	for {
 		seen, askedAt := row, time.Now()
-		if row, err = readWriterRow(ctx, conn); err == nil && me.Serving && row.keyCheck != "" {
+		if row, err = readWriterRow(ctx, conn); err == nil && me.serves() && row.keyCheck != "" {
 			_, err = checkedBy(row.keyCheck, options.Cipher)(false)
 		}
 		if err != nil {
 			return row, err
 		}
-		renewed := looks > 0 && row != seen
-		if looks == 0 || renewed {
-			seenAt = time.Now()
+		renewed := !lookedAt.IsZero() && row != seen
+		if renewed || time.Since(lookedAt) > LongestBlink {
+			unchangedSince = time.Now()
 		}
+		lookedAt = time.Now()
 		switch {
-		case row.holder == "" || me.Seat != "" && row.seat == escape(me.Seat) || askedAt.Sub(seenAt) > leaseTerm:
+		case row.holder == "" || me.Seat != "" && row.seat == escape(me.Seat) || askedAt.Sub(unchangedSince) > LeaseTerm:
 			tag, err := conn.Exec(ctx, `UPDATE writer SET holder = $1, description = $2, seat = $3, serving = $4, renewals = renewals + 1
-				WHERE renewals = $5 AND holder = $6`, l.holder, escape(me.Description), escape(me.Seat), me.Serving, row.renewals, row.holder)
+				WHERE renewals = $5 AND holder = $6`, l.holder, escape(me.Description), escape(me.Seat), me.serves(), row.renewals, row.holder)
 			if err != nil || tag.RowsAffected() == 1 {
 				return row, err
 			}
 		case me.Waiting != nil:
-			me.Waiting(row.description)
-		case renewed && (row.serving || time.Since(began) > leaseTerm):
-			return row, fmt.Errorf("it is in use by %s, and %w", row.description, ErrHeld)
-		case time.Since(began) > 2*renewEvery:
+			me.Waiting(row.other(options.Cipher))
+		case renewed && (row.serving || time.Since(began) > LeaseTerm):
+			return row, HeldError{row.other(options.Cipher)}
+		case time.Since(began) > LongestBlink:
 			tell()
 		}
-		if !pause(ctx, renewEvery/10) {
+		if !pause(ctx, lookEvery) {
 			return row, ctx.Err()
 		}
 	}
+}
+
+func (l *lease) renewedAt() time.Time {
+	if at := l.renewed.Load(); at != nil {
+		return *at
+	}
+	return time.Now()
 }
 
 // newEpoch ends the session of the last one first, whose transaction would stay open for as long as its process is frozen or cut off.
@@ -165,11 +210,16 @@ func (l *lease) keep(conn *pgx.Conn, renewing bool) {
 		return tag.RowsAffected() == 1, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
+	if renewing {
+		l.renewed.Store(new(time.Now()))
+	}
 	var renewer sync.WaitGroup
 	renewer.Go(func() {
 		for renewing && pause(ctx, renewEvery) {
+			sentAt := time.Now()
 			switch held, err := change(`renewals = renewals + 1`, silenceLimit); {
 			case held:
+				l.renewed.Store(&sentAt)
 				l.db.link.mend()
 			case err == nil:
 				l.db.link.end(ErrDeposed)
@@ -186,46 +236,4 @@ func (l *lease) keep(conn *pgx.Conn, renewing bool) {
 		_, _ = change(`holder = '', backend = NULL`, time.Second) // or else it runs out
 		hangUp(conn)
 	})
-}
-
-// link has a context for each stretch of time in which PostgreSQL answers. No query has a time limit
-// of its own, since some are rightly slow; but all end with the link, and so none waits for a frozen server.
-type link struct {
-	mu     sync.Mutex
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	ended  bool
-}
-
-func (l *link) current() context.Context {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.ctx
-}
-
-func (l *link) cut(cause error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.cancel(cause)
-}
-
-func (l *link) mend() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.ended && (l.ctx == nil || l.ctx.Err() != nil) {
-		l.ctx, l.cancel = context.WithCancelCause(context.Background())
-	}
-}
-
-// end cuts it for good. The first cause stays.
-func (l *link) end(cause error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.ended {
-		return
-	}
-	l.cancel(cause)
-	l.ctx, l.cancel = context.WithCancelCause(context.Background()) // or a cut that came before would give its cause
-	l.cancel(cause)
-	l.ended = true
 }

@@ -75,12 +75,13 @@ func (db *postgres) takeOver(ctx context.Context, s *Store) error {
 		hangUp(conn)
 		return err
 	}
+	local := conn.PgConn().Conn().LocalAddr()
 	db.lease.keep(conn, !s.options.Throwaway)
 	defer context.AfterFunc(ctx, func() { db.link.end(context.Cause(ctx)) })()
 	if err := db.migrate(ctx, s); err != nil {
 		return err
 	}
-	return s.adoptKey(ctx, held.keyCheck)
+	return s.adoptKey(ctx, held.keyCheck, local)
 }
 
 // peekPostgres only reads, so it needs no lease.
@@ -163,6 +164,8 @@ func (db *postgres) close() error {
 func (db *postgres) trouble() error { return context.Cause(db.link.current()) }
 
 func (db *postgres) deposed() <-chan struct{} { return db.lease.lost }
+
+func (db *postgres) renewedAt() time.Time { return db.lease.renewedAt() }
 
 // awayError says that PostgreSQL cannot be reached.
 type awayError struct {

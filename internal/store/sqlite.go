@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 	_ "modernc.org/sqlite" // the driver
@@ -114,6 +115,7 @@ func (f *sqliteFile) run(ctx context.Context, command string) error {
 }
 
 func (*sqliteFile) settle() error            { return nil }
+func (*sqliteFile) renewedAt() time.Time     { return time.Now() }
 func (*sqliteFile) trouble() error           { return nil }
 func (*sqliteFile) deposed() <-chan struct{} { return nil }
 

@@ -8,6 +8,8 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/secret"
@@ -50,6 +52,7 @@ type database interface {
 	settle() error
 	trouble() error
 	deposed() <-chan struct{}
+	renewedAt() time.Time
 	close() error
 }
 
@@ -89,6 +92,17 @@ func (s *Store) Trouble() error { return s.trouble() }
 
 // Deposed is closed once another process has taken the database over. This one can then never write again.
 func (s *Store) Deposed() <-chan struct{} { return s.deposed() }
+
+// RenewedAt is a time after which no other process can take the database for a [LeaseTerm].
+func (s *Store) RenewedAt() time.Time { return s.renewedAt() }
+
+// CheckLease fails if another process may have taken the database over by now.
+func (s *Store) CheckLease() error {
+	if age := time.Since(s.renewedAt()); age >= LeaseTerm {
+		return fmt.Errorf("%w: the lease was last renewed %s ago", ErrUnavailable, age.Round(time.Second))
+	}
+	return nil
+}
 
 // Borrow copies the Variables, connections and pools of the database at a location,
 // and if asked its DAGs, and leaves it as it is. A database that does not exist has none.

@@ -100,7 +100,8 @@ func (s *Service) assign(ctx context.Context, claimed plan.Claimed) (_ Assignmen
 		a.NextDate, _ = table.Step(a.Run.LogicalDate, false)
 	}
 	a.PreviousSuccess, err = s.Store.Previous(ctx, a.Run.DagID, cmp.Or(a.Run.LogicalDate, a.Run.RunAfter), dag.RunSuccess)
-	return a, err
+	// This process may have been frozen since the commit, and the task be another leader's by now.
+	return a, cmp.Or(err, s.Store.CheckLease())
 }
 
 // readSubject fills in what a callback is about.

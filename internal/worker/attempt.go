@@ -172,7 +172,7 @@ func (a *attempt) execute(ctx context.Context, assignment taskapi.Assignment) in
 		a.held = nil
 	}()
 	defer process.Close()
-	defer context.AfterFunc(ctx, func() { process.Terminate(a.KillGrace) })()
+	defer context.AfterFunc(ctx, func() { process.Terminate(a.grace(ctx)) })()
 	defer a.disarm()
 
 	if a.Callback != dag.NoState {

@@ -22,6 +22,7 @@ import (
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/scheduler"
 	"github.com/baram-project/baram/internal/session"
+	"github.com/baram-project/baram/internal/store"
 	"github.com/baram-project/baram/internal/taskapi"
 	"github.com/baram-project/baram/internal/tasklog"
 )
@@ -191,7 +192,7 @@ func (w *Worker) Recover(ctx context.Context, open []dag.Attempt) error {
 func (w *Worker) insist(report func(context.Context) error) error {
 	for {
 		err := report(context.WithoutCancel(w.ctx))
-		if !errors.Is(err, scheduler.ErrUnavailable) {
+		if !errors.Is(err, scheduler.ErrUnavailable) || errors.Is(err, store.ErrDeposed) {
 			return err
 		}
 		if w.impatient.Load() {
