@@ -77,6 +77,7 @@ linters:
             - "**/internal/mask/*"
             - "**/internal/oidc/*"
             - "**/internal/param/*"
+            - "**/internal/peer/*"
             - "**/internal/retention/*"
             - "**/internal/review/*"
             - "**/internal/secret/*"
