@@ -115,7 +115,7 @@ with DAG("long", schedule=None):
 	standby.awaitRun("d", "success")
 	f.wantTasksOf("d", "first success 1\nsecond success 1")
 	f.wantTasksOf("long", "deaf running 1")
-	if f.leader() != leader || strings.Contains(leader.said(), "stopping the tasks") {
+	if f.leader() != leader || strings.Contains(leader.said(), "steps down") {
 		t.Fatal("an outage was taken for a cut")
 	}
 

@@ -66,9 +66,9 @@ func (f *fleet) serve(dagIDs ...string) {
 func (f *fleet) leader(not ...*member) (leader *member) {
 	f.Helper()
 	f.await("a leader", func() bool {
-		holder := f.query(`SELECT description FROM writer WHERE holder <> '' AND serving`)
 		i := slices.IndexFunc(f.members, func(m *member) bool {
-			return m.server != nil && strings.HasSuffix(holder, f.path(m.name)) && !slices.Contains(not, m) && m.leads()
+			return m.server != nil && !slices.Contains(not, m) && m.leads() &&
+				strings.HasSuffix(f.query(`SELECT description FROM writer WHERE holder <> ''`), f.path(m.name))
 		})
 		if i >= 0 {
 			leader = f.members[i]
@@ -81,7 +81,7 @@ func (f *fleet) leader(not ...*member) (leader *member) {
 // leads goes by what the server has said last.
 func (m *member) leads() bool {
 	said := m.said()
-	return strings.LastIndex(said, " serving url=") > max(strings.LastIndex(said, "is a standby"), strings.LastIndex(said, "has taken the database over, after hearing nothing of this server"))
+	return strings.LastIndex(said, " serving url=") > max(strings.LastIndex(said, "is a standby"), strings.LastIndex(said, "steps down"))
 }
 
 // standby is a running server that does not lead.

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/pgtest"
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/store"
 	"github.com/baram-project/baram/internal/timetable"
@@ -264,6 +265,9 @@ func TestManualRunsStayWhileTheScheduleIsBehind(t *testing.T) {
 	})
 }
 
+// shrinks is false of PostgreSQL, which keeps the space of deleted rows for new ones.
+var shrinks = !pgtest.Chosen()
+
 func TestOnlyWhatWasDeletedCountsAsFreed(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.define(newDAG("d", cron(dag.CronTrigger, 1), newTask("t")))
@@ -273,7 +277,7 @@ func TestOnlyWhatWasDeletedCountsAsFreed(t *testing.T) {
 			w.Errorf("%+v", report)
 		}
 		full := w.size()
-		if report := w.clean(time.Now()); report.FreedBytes == 0 || report.FreedBytes != full-w.size() {
+		if report := w.clean(time.Now()); shrinks && (report.FreedBytes == 0 || report.FreedBytes != full-w.size()) || report.FreedBytes < 0 {
 			w.Errorf("from %d bytes to %d: %+v", full, w.size(), report)
 		}
 	})
@@ -318,7 +322,7 @@ func TestALargeRunGoesInBatchesAndSurvivesAStop(t *testing.T) {
 		w.restart()
 		w.Keeper.Run(w.Context(), slog.Default())
 		w.wantRows(map[string]int{"run": 0, "task_instance": 0, "discarded_run": 0})
-		if unused, _ := w.Store.Unused(w.Context()); unused > 0 || w.size() > full/4 {
+		if unused, _ := w.Store.Unused(w.Context()); unused > 0 || shrinks && w.size() > full/4 {
 			w.Errorf("from %d bytes to %d, of which %d are unused", full, w.size(), unused)
 		}
 	})

@@ -133,13 +133,14 @@ func (s *server) lead(ctx, hurry context.Context, opened *store.Store, post *pee
 		log.Error("no admin was made; make one with: baram users create", "error", err)
 	}
 	site, role := e.site(files, logs, watchers, log), ""
+	cutOff := make(chan struct{})
 	if post != nil {
 		role = leaderRole
 		e.control.Servers = func() control.Servers {
 			return control.Servers{Leader: h.describe("the server"), Standbys: post.Roll.Present(time.Now())}
 		}
 		defer post.Serve(site, e.control)()
-		defer background(func(ctx context.Context) { s.fence(ctx, e, &post.Roll) })()
+		defer background(func(ctx context.Context) { s.fence(ctx, e, &post.Roll, cutOff) })()
 	}
 	s.doors.seat(ownDesk(site, e.control, role), 0)
 	defer func() {
@@ -157,8 +158,10 @@ func (s *server) lead(ctx, hurry context.Context, opened *store.Store, post *pee
 	select {
 	case <-ctx.Done():
 		return e.windDown(hurry, log)
+	case <-cutOff:
+		return errors.Join(errCutOff, e.stopTasks())
 	case <-opened.Deposed():
-		log.Error("another process has taken the database over, after hearing nothing of this server; stopping the tasks here, which that one retries")
+		log.Error("another process has taken the database over, after hearing nothing of this one; this server stops its tasks and steps down")
 		e.worker.Abandon(0)
 		return nil
 	}

@@ -117,14 +117,17 @@ const (
 	fenceGrace = 1500 * time.Millisecond
 )
 
-// fence keeps a task here from running beside its retry on the next leader.
-func (s *server) fence(ctx context.Context, e *engine, roll *peer.Roll) {
+// errCutOff ends a term that a standby may be about to end.
+var errCutOff = fmt.Errorf("%w here, and a standby may be about to take over", store.ErrAway)
+
+// fence keeps a task here from running beside its retry on the next leader. It closes cutOff if it has had to stop them.
+func (s *server) fence(ctx context.Context, e *engine, roll *peer.Roll, cutOff chan<- struct{}) {
 	for pause(ctx) {
-		if roll.Watched(e.store.RenewedAt(), time.Now()) < fenceAfter {
-			continue
-		}
-		if stopped := e.worker.Abandon(fenceGrace); stopped > 0 {
-			s.log.Error("the database does not answer here, and a standby may be about to take over; stopping the tasks, so that none runs twice at once", "tasks", stopped)
+		if roll.Watched(e.store.RenewedAt(), time.Now()) >= fenceAfter {
+			e.worker.Abandon(fenceGrace)
+			s.log.Error(errCutOff.Error() + "; this server stops its tasks and steps down, so that none runs twice at once")
+			close(cutOff)
+			return
 		}
 	}
 }
