@@ -17,7 +17,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 TEMPLATE_DIRS := $(sort $(dir $(wildcard internal/web/*/*.templ)))
 templ = for dir in $(TEMPLATE_DIRS); do go tool templ generate -log-level warn -path $$dir $(1) || exit 1; done
 
-.PHONY: build generate run test test-integration lint bench bench-ssh bench-ui clean
+.PHONY: build generate run test test-integration test-postgres lint bench bench-postgres bench-ssh bench-ui clean
 
 build:
 	go build -o baram ./cmd/baram
@@ -36,11 +36,19 @@ test: $(PYTHON_ENV)/ready
 
 test-integration: export REAL_AIRFLOW_PYTHON := $(abspath $(AIRFLOW_ENV))/bin/python
 test-integration: export PROVIDERS_ONLY_PYTHON := $(abspath $(PROVIDERS_ENV))/bin/python
+test-integration test-postgres bench-postgres: export POSTGRES := $(abspath .tools/postgres/bin/postgres)
 test-integration: export MINIO := $(abspath .tools/minio/bin/minio)
 test-integration: export AZURITE := $(abspath .tools/azurite/node_modules/.bin/azurite-blob)
 test-integration: $(PYTHON_ENV)/ready $(AIRFLOW_ENV)/ready $(PROVIDERS_ENV)/ready .tools/minio/ready .tools/azurite/ready .tools/chromium/ready .tools/sshd/ready
-test-integration: .tools/kubernetes/ready
+test-integration: .tools/kubernetes/ready .tools/postgres/ready
 	go test -count=1 -tags $(TAGS),integration -timeout 30m -run Integration -v ./cmd/baram
+
+# The tests of `make test` that touch the database, and the lease's own. Of the binary's, POSTGRES_TESTS=. runs all.
+POSTGRES_TESTS := TestRecorded(Runs|TriggerRules)
+test-postgres: export TEST_DATABASE := postgres
+test-postgres: $(PYTHON_ENV)/ready .tools/postgres/ready
+	go test -tags $(TAGS),integration -parallel 4 ./internal/store ./internal/alert ./internal/history ./internal/login ./internal/api
+	go test -count=1 -timeout 30m -run '$(POSTGRES_TESTS)' ./cmd/baram
 
 lint: $(PYTHON_ENV)/ready $(GOLANGCI)
 	$(call templ,-check)
@@ -61,6 +69,10 @@ bench-ssh: $(PYTHON_ENV)/ready .tools/sshd/ready
 
 bench-ui: $(PYTHON_ENV)/ready .tools/chromium/ready
 	go test -tags $(TAGS),integration -run '^$$' -bench Page -benchtime 1x -timeout 30m ./cmd/baram
+
+bench-postgres: $(PYTHON_ENV)/ready .tools/postgres/ready
+	TEST_DATABASE=postgres go test -run '^$$' -bench Completions -benchtime 5x ./internal/taskapi
+	env -u PYTHONDONTWRITEBYTECODE TEST_DATABASE=postgres go test -tags $(TAGS),integration -run '^$$' -bench 'Hop$$|Failover' -benchtime 5x ./cmd/baram
 
 clean:
 	rm -rf baram .tools

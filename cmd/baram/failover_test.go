@@ -187,6 +187,9 @@ func TestIntegrationStandbyAnswers(t *testing.T) {
 	f.awaitMark("first") // so the drain was not the leader's
 	f.put("go", "")
 	standby.awaitRun("d", "success")
+	if out := standby.ok("tasks", "logs", "d", "passed_on", "first", "--follow"); strings.Count(out.stdout, "hello from try 1") != 1 {
+		t.Errorf("a log in the leader's home: %+v", out)
+	}
 
 	stranger := append(slices.Clone(f.env), "BARAM_FERNET_KEY=BG7FPkwa6CUl60JbhZw9kCPjdVMc0IniT6qe5zuRHdc=")
 	for want, args := range map[string][]string{"another Fernet key": {"serve", "--listen", "127.0.0.1:0"}, "its BARAM_FERNET_KEY": {"dags", "list"}} {
@@ -196,14 +199,14 @@ func TestIntegrationStandbyAnswers(t *testing.T) {
 	}
 
 	// A health check does not wait for a leader, and a change waits for the next.
-	_ = leader.server.Process.Signal(syscall.SIGSTOP)
+	leader.freeze()
 	if status, _, body := standby.ask("", "GET /api/v2/monitor/health", ""); status != 200 || !strings.Contains(body, "unhealthy") {
 		t.Errorf("health with a frozen leader: %d %s", status, body)
 	}
 	if status, role, body := standby.ask(login.Token, "POST /api/v2/variables", `{"key": "held", "value": "over"}`); status != 201 || role != "leader" {
 		t.Errorf("a change during the failover: %d from a %s: %s", status, role, body)
 	}
-	_ = leader.server.Process.Signal(syscall.SIGCONT)
+	leader.thaw()
 	f.awaitStandbys()
 	if status, role, body := leader.ask(login.Token, "GET /api/v2/variables/held", ""); status != 200 || role != "standby" {
 		t.Errorf("through the old leader: %d from a %s: %s", status, role, body)

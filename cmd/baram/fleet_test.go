@@ -100,6 +100,14 @@ func (f *fleet) awaitStandbys() {
 	})
 }
 
+// freeze returns once the signal has taken hold. The tasks' processes go on.
+func (s *site) freeze() {
+	_ = s.server.Process.Signal(syscall.SIGSTOP)
+	_, _ = syscall.Wait4(s.server.Process.Pid, nil, syscall.WUNTRACED, nil)
+}
+
+func (s *site) thaw() { _ = s.server.Process.Signal(syscall.SIGCONT) }
+
 // A mishap happens to a fleet, and returns once the fleet is whole again.
 type mishap struct {
 	name   string
@@ -121,9 +129,9 @@ var mishaps = []mishap{
 	}},
 	{"the leader is frozen", func(f *fleet) {
 		old := f.leader()
-		_ = old.server.Process.Signal(syscall.SIGSTOP)
+		old.freeze()
 		f.leader(old)
-		_ = old.server.Process.Signal(syscall.SIGCONT)
+		old.thaw()
 	}},
 	{"the answers to commits are lost", func(f *fleet) {
 		wire := f.leader().wire

@@ -81,8 +81,11 @@ type shownLog struct {
 	follow bool
 
 	found  control.FoundLog
-	reader *tasklog.Reader
-	idle   func() error // called before each wait
+	reader interface {
+		io.Reader
+		Close()
+	}
+	idle func() error // called before each wait
 }
 
 // look connects for just one question, so that a slow reader keeps no server from starting.
@@ -116,14 +119,10 @@ func (l *shownLog) open() error {
 		l.found.Key = dag.InstanceKey{RunKey: l.ref.RunKey, TaskID: l.ref.TaskID, MapIndex: l.ref.MapIndex}
 	}
 	for said := false; ; said = true {
-		var err error
-		switch l.reader, err = logs.Read(l.ctx, l.found.Key, l.found.Try); {
+		switch err := l.openAnywhere(logs); {
 		case err == nil:
 			if unknown != nil && l.ref.Try == 0 && l.ref.TaskID != "" {
 				note("note: the history has no record of this task, so this is try 1; choose another with --try")
-			}
-			if l.reader.Incomplete != nil {
-				note("warning: the start of this log may be missing, since the archive cannot be read: %v", l.reader.Incomplete)
 			}
 			return nil
 		case unknown != nil:
@@ -141,6 +140,19 @@ func (l *shownLog) open() error {
 	}
 }
 
+func (l *shownLog) openAnywhere(logs *tasklog.Logs) error {
+	local, err := logs.Read(l.ctx, l.found.Key, l.found.Try)
+	if errors.Is(err, fs.ErrNotExist) && l.cfg.Database != "" && l.found.Serving {
+		leaders := &leadersLog{ctx: l.ctx, cfg: l.cfg, next: control.LogPiece{Key: l.found.Key, Try: l.found.Try}}
+		l.reader = leaders
+		return leaders.fetch()
+	}
+	if l.reader = local; err == nil && local.Incomplete != nil {
+		note("warning: the start of this log may be missing, since the archive cannot be read: %v", local.Incomplete)
+	}
+	return err
+}
+
 func (l *shownLog) whyMissing() error {
 	f := l.found
 	name, state := instanceName(dag.Instance{InstanceKey: f.Key}), stateName(f.State)
@@ -156,6 +168,9 @@ func (l *shownLog) whyMissing() error {
 		return fmt.Errorf("try %d of task %s has not started; the latest is try %d", f.Try, name, f.Tries)
 	case f.Growing:
 		return fmt.Errorf("try %d of task %s has logged nothing yet\nWait for it with --follow", f.Try, name)
+	case l.cfg.Database != "":
+		return fmt.Errorf("try %d of task %s has no log: it is in another server's home, retention has removed it, or the task needed no process\n"+
+			"To have every server find it, and to keep it longer, set archive under [logs]", f.Try, name)
 	}
 	return fmt.Errorf("try %d of task %s has no log: retention has removed it, or the task needed no process\n"+
 		"To keep logs longer, set max_age, max_size or archive under [logs]", f.Try, name)

@@ -26,6 +26,7 @@ import (
 	"github.com/baram-project/baram/internal/retention"
 	"github.com/baram-project/baram/internal/scheduler"
 	"github.com/baram-project/baram/internal/store"
+	"github.com/baram-project/baram/internal/tasklog"
 )
 
 // Service carries out commands.
@@ -43,7 +44,8 @@ type Service struct {
 	Python Python
 	// Serving is false when a command works on the home with no server.
 	Serving bool
-	// Servers is nil unless this one leads on a database that others can share.
+	// Logs and Servers are nil unless this server leads on a database that others can share.
+	Logs    *tasklog.Logs
 	Servers func() Servers
 	// OtherDAGs are in the folder, though the scheduler was not told of them.
 	OtherDAGs []string

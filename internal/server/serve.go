@@ -135,7 +135,7 @@ func (s *server) lead(ctx, hurry context.Context, opened *store.Store, post *pee
 	site, role := e.site(files, logs, watchers, log), ""
 	cutOff := make(chan struct{})
 	if post != nil {
-		role = leaderRole
+		role, e.control.Logs = leaderRole, logs
 		e.control.Servers = func() control.Servers {
 			return control.Servers{Leader: h.describe("the server"), Standbys: post.Roll.Present(time.Now())}
 		}

@@ -123,8 +123,8 @@ var errCutOff = fmt.Errorf("%w here, and a standby may be about to take over", s
 // fence keeps a task here from running beside its retry on the next leader. It closes cutOff if it has had to stop them.
 func (s *server) fence(ctx context.Context, e *engine, roll *peer.Roll, cutOff chan<- struct{}) {
 	for pause(ctx) {
-		if roll.Watched(e.store.RenewedAt(), time.Now()) >= fenceAfter {
-			e.worker.Abandon(fenceGrace)
+		if late := roll.Watched(e.store.RenewedAt(), time.Now()) - fenceAfter; late >= 0 {
+			e.worker.Abandon(max(0, fenceGrace-late))
 			s.log.Error(errCutOff.Error() + "; this server stops its tasks and steps down, so that none runs twice at once")
 			close(cutOff)
 			return

@@ -45,7 +45,7 @@ var dialect = sync.OnceValue(func() grammar {
 		insert:      pattern(`^INSERT (OR \w+ )?INTO (\w+) \(([^)]*)\)`),
 		values:      pattern(`(?s)^(INSERT INTO [^?]*? VALUES )(\(\?(?:, \?)*\))(\s+ON CONFLICT[^?]*)?$`),
 		orderBy:     pattern(`ORDER BY `),
-		keyColumn:   pattern(`^\s*(\w+\.)?(dag_id|run_id|task_id|map_index|position|id|rowid)( DESC)?$`),
+		keyColumn:   pattern(`^\s*(\w+\.)?(dag_id|run_id|task_id|map_index|position|id|rowid)( ASC| DESC)?$`),
 		assetColumn: pattern(`\b(alias|name|uri) = (\$\d+|''|[\w.]+)`),
 		rewrites: []rewrite{
 			// What steers SQLite's planner. PostgreSQL's has statistics.
@@ -56,6 +56,9 @@ var dialect = sync.OnceValue(func() grammar {
 			{pattern(`LIKE (\$\d+|'%' \|\| [\w.]+ \|\| '%')`), `ILIKE $1 ESCAPE ''`},
 			// A glob has the characters of a DAG id, with * and ?.
 			{pattern(`GLOB ([\w.]+|\$\d+)`), `LIKE translate(replace($1, '_', '\_'), '*?', '%_')`},
+			// A negative limit is none.
+			{pattern(`LIMIT (\$\d+)`), `LIMIT nullif(greatest(CAST($1 AS BIGINT), -1), -1)`},
+			{pattern(`OFFSET (\$\d+)`), `OFFSET greatest(CAST($1 AS BIGINT), 0)`},
 			{pattern(`json_group_array\(([\w.]+)\)`), `coalesce(json_agg($1 ORDER BY $1), '[]')`},
 		},
 	}

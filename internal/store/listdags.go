@@ -136,7 +136,7 @@ func (r Reader) ListTags(ctx context.Context, q TagQuery) (Listing[string], erro
 		w.and(`kind = 'tag'`)
 		among(&w, "+dag_id", l.dagIDs)
 		w.holding("value", q.Pattern)
-		return plainly(ctx, l, q.Query, oneColumn[string], `value`, `(SELECT DISTINCT value FROM dag_label `+w.sql()+`)`, &where{args: w.args}, order)
+		return plainly(ctx, l, q.Query, oneColumn[string], `value`, `(SELECT DISTINCT value FROM dag_label `+w.sql()+`) AS tags`, &where{args: w.args}, order)
 	})
 }
 

@@ -28,7 +28,7 @@ type EventQuery struct {
 
 const (
 	sourceTask  = `body ->> '$.source.task_id'`
-	sourceIndex = `coalesce(body ->> '$.source.map_index', -1)`
+	sourceIndex = `coalesce(CAST(body ->> '$.source.map_index' AS BIGINT), -1)`
 )
 
 var eventSorting = sorting{

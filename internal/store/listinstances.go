@@ -262,7 +262,7 @@ func (s *instanceSearch) path(leading string, needsRun bool) (from string, w *wh
 func (r Reader) InstancesAt(ctx context.Context, keys []dag.InstanceKey) ([]ListedInstance, error) {
 	return list(ctx, r.statements, listedColumns, `SELECT `+qualified("i", instanceNames)+`, `+listedNames+`
 		FROM json_each(?) AS k CROSS JOIN task_instance AS i ON i.dag_id = k.value ->> 'dag_id' AND i.run_id = k.value ->> 'run_id'
-			AND i.task_id = k.value ->> 'task_id' AND i.map_index = k.value ->> 'map_index'`+listedJoins+` WHERE k.type = 'object' ORDER BY k.key`, asJSON{keys})
+			AND i.task_id = k.value ->> 'task_id' AND i.map_index = CAST(k.value ->> 'map_index' AS BIGINT)`+listedJoins+` WHERE k.type = 'object' ORDER BY k.key`, asJSON{keys})
 }
 
 // Attempts lists the processes that an instance's tries have had, the earliest first.
