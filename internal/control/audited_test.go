@@ -9,7 +9,7 @@ import (
 
 // looking has the last words of the names of the commands that change nothing.
 var looking = strings.Fields(`all at attainment browse catalog causes check count definition events failed-deps failures find get
-	heading import-errors instance instances latest-events list names next-runs queued rehearsal render show silences source status
+	heading import-errors instance instances latest-events list names next-runs queued read rehearsal render show silences source status
 	tags test tries versions why`)
 
 func TestEveryCommandIsAuditedOrOnlyLooks(t *testing.T) {
