@@ -64,6 +64,7 @@ linters:
         parts:
           list-mode: lax
           files:
+            - "**/internal/airflowdb/*"
             - "**/internal/alert/route/*"
             - "**/internal/alert/send/*"
             - "**/internal/archive/*"
@@ -123,6 +124,7 @@ linters:
             - "**/internal/alert/*"
             - "**/internal/control/*"
             - "**/internal/history/*"
+            - "**/internal/importer/*"
             - "**/internal/inline/*"
             - "**/internal/live/*"
             - "**/internal/loader/*"

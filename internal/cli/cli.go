@@ -93,7 +93,7 @@ func (a *app) root() *cobra.Command {
 		a.runCommand(), a.checkCommand(), a.simulateCommand(), a.whyCommand(), a.serveCommand(), a.drainCommand(), a.pythonCommand(), a.versionCommand(),
 		a.dagsCommand(), a.tasksCommand(), a.backfillCommand(), a.assetsCommand(),
 		a.variablesCommand(), a.connectionsCommand(), a.poolsCommand(), a.usersCommand(), a.tokensCommand(), a.auditCommand(),
-		a.alertsCommand(), a.checkSLACommand(), a.dbCommand())
+		a.alertsCommand(), a.checkSLACommand(), a.dbCommand(), a.importCommand())
 	root.Example = `  baram check dags/                # do the files load, and when would they run?
   baram run dags/sales.py          # one run, on throwaway state
   baram serve --dags dags/         # schedule the folder
@@ -216,6 +216,10 @@ func (a *app) connect(ctx context.Context, need server.Need, run func(session) e
 	if err != nil {
 		return err
 	}
+	return connectTo(ctx, cfg, need, run)
+}
+
+func connectTo(ctx context.Context, cfg *config.Config, need server.Need, run func(session) error) error {
 	client, done, err := server.Connect(ctx, cfg, need)
 	if err != nil {
 		return err

@@ -191,6 +191,9 @@ func (a *app) pause(verb string, paused bool) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if !paused {
+				warnOfUnmoved(s, ids)
+			}
 			changed := make([]control.Pause, len(ids))
 			for i, id := range ids {
 				changed[i] = control.Pause{DagID: id, Paused: paused}

@@ -172,9 +172,3 @@ func (p *progress) draw(frame rune) {
 	// Wrapping is off meanwhile, so that a long line stays one line.
 	p.printf("\r\x1b[K\x1b[?7l%c %s  %s\x1b[?7h", frame, time.Since(p.began).Truncate(time.Second), strings.Join(parts, ", "))
 }
-
-func (p *progress) erase() {
-	if p.terminal {
-		p.printf("\r\x1b[K")
-	}
-}

@@ -24,6 +24,13 @@ func newScreen(out *os.File) screen {
 
 func (s screen) printf(format string, args ...any) { _, _ = fmt.Fprintf(s.File, format, args...) }
 
+// erase clears a line that has not been ended.
+func (s screen) erase() {
+	if s.terminal {
+		s.printf("\r\x1b[K")
+	}
+}
+
 func (s screen) width() int {
 	if width, _, err := term.GetSize(int(s.Fd())); err == nil && width > 0 {
 		return width

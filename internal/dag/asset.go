@@ -79,3 +79,17 @@ type Updates struct {
 	// Interval spans those of the runs that made the events.
 	Interval Interval `json:"interval,omitzero"`
 }
+
+// Note counts an event for an asset. The interval is that of the run that made the event.
+func (u *Updates) Note(asset Asset, e AssetEvent, interval Interval) {
+	if !slices.Contains(u.Assets, asset) {
+		u.Assets = append(slices.Clip(u.Assets), asset)
+	}
+	u.Since = cmp.Or(u.Since, e.At)
+	if u.Interval.Start.IsZero() || !interval.Start.IsZero() && interval.Start.Before(u.Interval.Start) {
+		u.Interval.Start = interval.Start
+	}
+	if interval.End.After(u.Interval.End) {
+		u.Interval.End = interval.End
+	}
+}

@@ -19,23 +19,12 @@ func (p *Planner) publish(source *instance, events []dag.AssetEvent) {
 			w := p.consumers[id]
 			for asset := range w.def.Assets.Assets {
 				if asset.Matches(e) && !w.Paused {
-					w.noteUpdate(asset, e, source.run.Interval)
+					w.Updates.Note(asset, e, source.run.Interval)
 					p.changedWorkflows.add(w)
 					p.workflowsToCheck.add(w)
 				}
 			}
 		}
-	}
-}
-
-func (w *workflow) noteUpdate(asset dag.Asset, e dag.AssetEvent, interval dag.Interval) {
-	u := &w.Updates
-	if !slices.Contains(u.Assets, asset) {
-		u.Assets = append(slices.Clip(u.Assets), asset)
-	}
-	u.Since, u.Interval.Start = cmp.Or(u.Since, e.At), earliest(u.Interval.Start, interval.Start)
-	if interval.End.After(u.Interval.End) {
-		u.Interval.End = interval.End
 	}
 }
 

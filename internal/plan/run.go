@@ -57,7 +57,8 @@ func (p *Planner) bind(r *run) {
 	def := r.workflow.def
 	p.keepVigil(r)
 	// A halted planner may have been given a definition that no server would load, so it reshapes no run.
-	reshape := p.mode != Halted || len(r.nodes) == 0
+	// Nor does the stand-in of an imported DAG, which is withdrawn.
+	reshape := p.mode != Halted && !r.workflow.Withdrawn || len(r.nodes) == 0
 	if reshape && r.Version != r.workflow.version {
 		r.Version = r.workflow.version
 		p.changedRuns.add(r)

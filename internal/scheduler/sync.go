@@ -20,7 +20,12 @@ type Update struct {
 // Sync applies an update.
 func (s *Scheduler) Sync(ctx context.Context, update Update) error {
 	var startPaused []string
-	err := s.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
+	var migrating time.Time
+	err := s.Do(ctx, func(p *plan.Planner, tx *store.Tx) (err error) {
+		if migrating, err = tx.MigratingSince(context.WithoutCancel(ctx)); err != nil {
+			tx.Fail(err)
+			return err
+		}
 		for id, def := range update.DAGs {
 			if def == nil {
 				p.Withdraw(id)
@@ -33,7 +38,9 @@ func (s *Scheduler) Sync(ctx context.Context, update Update) error {
 			}
 			tx.Define(*def)
 			s.confirmed[id] = true
-			if isNew && def.StartsPaused {
+			// Every DAG that has been imported is known.
+			if isNew && (def.StartsPaused || !migrating.IsZero()) {
+				tx.Fail(p.SetPaused(id, true))
 				startPaused = append(startPaused, id)
 			}
 		}
@@ -46,7 +53,11 @@ func (s *Scheduler) Sync(ctx context.Context, update Update) error {
 		return err
 	}
 	for _, id := range startPaused {
-		s.options.Log.Info("new DAG " + id + " is paused; to let it run: baram dags unpause " + id)
+		if migrating.IsZero() {
+			s.options.Log.Info("new DAG " + id + " is paused; to let it run: baram dags unpause " + id)
+		} else {
+			s.options.Log.Info("new DAG " + id + " is paused, since the home is migrating from Airflow; to move it: baram import airflow --dag " + id)
+		}
 	}
 	return nil
 }

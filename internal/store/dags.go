@@ -27,12 +27,17 @@ func statusColumns(s *plan.Status) []any {
 // Define keeps a DAG's latest definition, and its shape if that is new.
 func (tx *Tx) Define(def plan.Definition) {
 	tx.enterAssets(def.DAG)
-	tx.exec(`INSERT OR REPLACE INTO dag_definition (dag_id, file, digest, body) VALUES (?, ?, ?, ?)`,
-		def.ID, def.File, def.Digest, asJSON{def.DAG})
+	tx.PutDefinition(def)
 	version := def.Version()
 	tx.exec(`INSERT INTO dag_version (dag_id, version, body) SELECT dag_id, ?, body FROM dag_definition WHERE dag_id = ?
 		ON CONFLICT DO NOTHING`, version, def.ID)
 	tx.weigh(def, version)
+}
+
+// PutDefinition is [Tx.Define] for a stand-in, which is no version of its DAG.
+func (tx *Tx) PutDefinition(def plan.Definition) {
+	tx.exec(`INSERT OR REPLACE INTO dag_definition (dag_id, file, digest, body) VALUES (?, ?, ?, ?)`,
+		def.ID, def.File, def.Digest, asJSON{def.DAG})
 }
 
 func (r Reader) definitions(ctx context.Context) (map[string]plan.Definition, error) {
@@ -113,7 +118,7 @@ func (r Reader) Extent(ctx context.Context, dagID string) (Extent, error) {
 // DeleteDAG deletes all that is recorded of a DAG that the planner has forgotten. Its asset events stay, as they are the assets'.
 func (tx *Tx) DeleteDAG(dagID string) {
 	tx.DeleteHistory(dagID)
-	for _, table := range []string{"backfill", "lookout", "vigil", "dag_definition", "dag"} {
+	for _, table := range []string{"backfill", "lookout", "vigil", "imported_dag", "dag_definition", "dag"} {
 		tx.exec(`DELETE FROM `+table+` WHERE dag_id = ?`, dagID)
 	}
 }

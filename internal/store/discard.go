@@ -19,6 +19,7 @@ var runParts = []struct{ table, key string }{
 	{"sla_miss", "task_id, alert"},
 	{"note", "task_id, map_index"},
 	{"watch", "rowid"},
+	{"imported_run", "digest"},
 }
 
 const runIs = `dag_id = ?1 AND run_id = ?2`

@@ -44,6 +44,7 @@ var bounds = map[string]string{
 
 	"dag":            "one for a DAG",
 	"dag_definition": "one for a DAG",
+	"imported_dag":   "one for a DAG",
 	"lookout":        "one for a DAG",
 	"alert_trouble":  "one for a DAG and a route",
 	"import_error":   "one for a file",

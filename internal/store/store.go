@@ -122,12 +122,19 @@ func (s *Store) Borrow(ctx context.Context, location string, withDAGs bool) erro
 		return err
 	}
 	var snapshot plan.Snapshot
+	var migrating time.Time
 	if withDAGs {
+		if migrating, err = from.MigratingSince(ctx); err != nil {
+			return err
+		}
 		if snapshot, err = from.Reader.Snapshot(ctx); err != nil {
 			return err
 		}
 	}
 	tx := s.Begin(ctx)
+	if !migrating.IsZero() {
+		tx.StartMigrating(migrating)
+	}
 	tx.Save(plan.Changes{Statuses: snapshot.Statuses})
 	for _, def := range snapshot.Definitions {
 		tx.Define(def)
