@@ -181,7 +181,7 @@ func TestIntegrationCutOverFromARealAirflow(t *testing.T) {
 	wantIn(t, s.ok("why", "orders", "2024-05-03", "audit").stdout, "depends_on_past", "scheduled__2024-05-02T00:00:00+00:00")
 	wantIn(t, s.marks(), "!baram audit")
 	s.ok("tasks", "clear", "orders", "--only-failed", "--yes")
-	s.awaitSuccesses("orders", 5)
+	s.awaitSucceeded("orders", 5)
 
 	var want []string
 	for day := 1; day <= 5; day++ {

@@ -95,7 +95,7 @@ func (s *site) wantMarks(want ...string) {
 	}
 }
 
-func (s *site) awaitSuccesses(dagID string, n int) {
+func (s *site) awaitSucceeded(dagID string, n int) {
 	s.Helper()
 	s.await(fmt.Sprint(n, " runs of ", dagID, " to have succeeded"), func() bool {
 		return len(slices.DeleteFunc(s.runs(dagID), func(r listedRun) bool { return r.State != "success" })) == n
@@ -137,9 +137,9 @@ func moveFromAirflow2(s *site, a oldAirflow) {
 	for _, id := range []string{"digest", "sales", "adhoc", "gated"} {
 		wantIn(s, s.ok("dags", "unpause", id).stderr, "!warning")
 	}
-	s.awaitSuccesses("sales", 4)
-	s.awaitSuccesses("digest", 2)
-	s.awaitSuccesses("adhoc", 2)
+	s.awaitSucceeded("sales", 4)
+	s.awaitSucceeded("digest", 2)
+	s.awaitSucceeded("adhoc", 2)
 	s.await("gated to wait for its past", func() bool { return len(s.runs("gated")) == 2 })
 	wantIn(s, s.ok("why", "gated").stdout, "depends_on_past", "scheduled__2024-05-01T00:00:00+00:00")
 	marks := []string{
@@ -162,7 +162,7 @@ func moveFromAirflow2(s *site, a oldAirflow) {
 	wantIn(s, s.ok("why", "digest").stdout, "s3://lake/stock")
 
 	s.ok("tasks", "clear", "gated", "--only-failed", "--yes")
-	s.awaitSuccesses("gated", 2)
+	s.awaitSucceeded("gated", 2)
 	s.wantMarks(append(marks, "step 2024-05-01", "step 2024-05-02")...)
 }
 
@@ -202,7 +202,7 @@ func TestImportFollowsAirflowUntilTheCutOver(t *testing.T) {
 	wantIn(t, s.ok("variables", "get", "city").stdout+s.ok("pools", "get", "warehouse").stdout, "Busan", "warehouse 9")
 	s.ok("dags", "unpause", "adhoc")
 	s.ok("dags", "unpause", "sales")
-	s.awaitSuccesses("sales", 4)
+	s.awaitSucceeded("sales", 4)
 	s.wantMarks("regions 2024-05-04", "load 2024-05-04 ('kr', 3) try 1", "report 2024-05-04 ['kr by baram']")
 
 	// Someone unpauses it in Airflow too, which then makes the run that baram has made.

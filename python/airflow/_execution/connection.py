@@ -67,11 +67,11 @@ class Connection(LoggingMixin):
     @classmethod
     def get(cls, conn_id: str) -> Connection:
         kept: Connection | None = secrets_backend.ask(lambda backend: backend.get_connection(conn_id=conn_id))
-        if kept:
+        if not kept and (text := os.environ.get(f"AIRFLOW_CONN_{str(conn_id).upper()}")):
+            return cls.from_uri(text, conn_id)
+        if kept := kept or secrets_backend.ask_second(lambda backend: backend.get_connection(conn_id=conn_id)):
             Connection._mask(kept)  # the backend may have filled it in field by field
             return kept
-        if text := os.environ.get(f"AIRFLOW_CONN_{str(conn_id).upper()}"):
-            return cls.from_uri(text, conn_id)
         if fields := channel.call("connection.get", conn_id=conn_id):
             return cls._from_wire(fields)
         raise AirflowNotFoundException(

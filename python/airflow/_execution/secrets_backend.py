@@ -15,28 +15,41 @@ _SETTINGS = (("workers", "secrets_backend", "secrets_backend_kwargs"), ("secrets
 
 
 @functools.cache
-def _backend() -> Any:
+def _backends() -> list[Any]:
+    backends = []
     for section, key, arguments_key in _SETTINGS:
         try:
             backend_class = conf.getimport(section, key, fallback=None)
         except ImportError as error:
+            if backends:  # only Airflow's API server needed that one installed
+                logging.getLogger(__name__).warning("[%s] %s cannot be loaded: %s", section, key, error)
+                break
             raise type(error)(f"[{section}] {key} cannot be loaded: {error}", name=error.name) from error
         if backend_class:
             arguments = conf.getjson(section, arguments_key) or {}
             if not isinstance(arguments, dict):
                 raise AirflowConfigException(f"[{section}] {arguments_key} must be a JSON object")
-            return backend_class(**arguments)
-    return None
+            backends.append(backend_class(**arguments))
+    return backends
 
 
 def ask(question: Callable[[Any], Any]) -> Any:
+    """Asks the backend that comes before the environment."""
+    return _ask(_backends()[:1], question)
+
+
+def ask_second(question: Callable[[Any], Any]) -> Any:
+    """Where the workers have their own, `[secrets] backend` comes after the environment, as it does in Airflow 3."""
+    return _ask(_backends()[1:], question)
+
+
+def _ask(backends: list[Any], question: Callable[[Any], Any]) -> Any:
     """None if there is no backend, or it has no answer. As in Airflow, one that fails is passed over."""
-    if (backend := _backend()) is None:
-        return None
-    try:
-        return question(backend)
-    except NotImplementedError:
-        return None
-    except Exception:
-        logging.getLogger(__name__).exception("%s failed, so the usual places are tried", type(backend).__name__)
-        return None
+    for backend in backends:
+        try:
+            return question(backend)
+        except NotImplementedError:
+            pass
+        except Exception:
+            logging.getLogger(__name__).exception("%s failed, so the usual places are tried", type(backend).__name__)
+    return None

@@ -25,6 +25,8 @@ class Variable:
         if text is None:
             text = os.environ.get(f"AIRFLOW_VAR_{key.upper()}")
         if text is None:
+            text = secrets_backend.ask_second(lambda backend: backend.get_variable(key=key))
+        if text is None:
             text = channel.call("variable.get", key=key)
         if text is not None:
             mask_secret(text, key)

@@ -13,6 +13,10 @@ class BaseSecretsBackend:
     def get_variable(self, key: str) -> str | None:
         raise NotImplementedError(f"{type(self).__name__} keeps no Variables")
 
+    def get_config(self, key: str) -> str | None:
+        """Never asked by baram, whose settings are read before any Python runs."""
+        return None
+
     def get_conn_value(self, conn_id: str) -> str | None:
         """A URI or JSON. Backends written for early Airflow 2 define `get_conn_uri` in its place."""
         return self.get_conn_uri(conn_id)

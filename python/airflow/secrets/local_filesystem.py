@@ -1,4 +1,4 @@
-"""Variables and connections in JSON, YAML or .env files."""
+"""Variables and connections in JSON, YAML or .env files. No error here quotes a value, which may be a secret."""
 
 from __future__ import annotations
 
@@ -13,43 +13,92 @@ from airflow.utils import yaml
 
 
 def _parse_env(text: str) -> dict[str, str]:
+    """As in Airflow, a value is all that follows the first `=`, quotes and spaces too."""
     entries = {}
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip() and not line.lstrip().startswith("#"):
             key, _, value = line.partition("=")
+            key = key.strip().removeprefix("export ")
             if not (key and value):
                 raise ValueError(f"line {number} must have the form KEY=VALUE")
+            if key in entries:
+                raise ValueError(f"line {number} sets {key} again")
             entries[key] = value
     return entries
 
 
-def read_secrets(path: str) -> dict[str, Any]:
-    text = Path(path).read_text(encoding="utf-8-sig")
+def _parse_yaml(text: str) -> Any:
     try:
-        match path.rpartition(".")[2].lower():
-            case "json":
-                return dict(json.loads(text))
-            case "yaml" | "yml":
-                return dict(yaml.safe_load(text))
-            case "env":
-                return _parse_env(text)
-        raise ValueError("its name must end in .json, .yaml, .yml or .env")
-    except (TypeError, ValueError) as error:
+        return yaml.safe_load(text)
+    except ImportError:
+        raise
+    except Exception as error:  # whose message has the line in it
+        mark = getattr(error, "problem_mark", None)
+        raise ValueError(f"line {mark.line + 1} is not YAML" if mark else "it is not YAML") from None
+
+
+_PARSERS = {"json": json.loads, "yaml": _parse_yaml, "yml": _parse_yaml, "env": _parse_env}
+
+
+def read_secrets(path: str) -> dict[str, Any]:
+    parse: Any = _PARSERS.get(path.rpartition(".")[2].lower())
+    try:
+        if parse is None:
+            raise ValueError("its name must end in .json, .yaml, .yml or .env")
+        entries = parse(Path(path).read_text(encoding="utf-8-sig"))
+        if not isinstance(entries, dict):
+            raise ValueError("it must hold an object, with a name for each secret")
+    except UnicodeDecodeError:
+        raise AirflowException(f"cannot read secrets from {path}: it is not UTF-8; save it as that") from None
+    except ValueError as error:
         raise AirflowException(f"cannot read secrets from {path}: {error}") from None
+    return entries
+
+
+def _single(entry: Any) -> Any:
+    """Airflow takes a list of one for that one."""
+    return entry[0] if isinstance(entry, list) and len(entry) == 1 else entry
+
+
+def _connection(path: str, conn_id: str, entry: Any) -> Connection:
+    if isinstance(entry := _single(entry), str):
+        return Connection.from_uri(entry.strip(), conn_id)
+    if not isinstance(entry, dict):
+        raise AirflowException(f"connection {conn_id!r} in {path} must be one URI or one object")
+    fields = {"extra" if name == "extra_dejson" else name: value for name, value in entry.items()}
+    known = {"conn_id", "conn_type", "description", "host", "login", "password", "schema", "port", "extra", "uri"}
+    if unknown := sorted(map(str, fields.keys() - known)):
+        raise AirflowException(
+            f"connection {conn_id!r} in {path} has {', '.join(unknown)}; the fields are {', '.join(sorted(known))}"
+        )
+    return Connection(**fields | {"conn_id": conn_id})
+
+
+def load_variables(file_path: str) -> dict[str, Any]:
+    return {key: _single(entry) for key, entry in read_secrets(file_path).items()}
+
+
+def load_connections_dict(file_path: str) -> dict[str, Connection]:
+    return {conn_id: _connection(file_path, conn_id, entry) for conn_id, entry in read_secrets(file_path).items()}
 
 
 class LocalFilesystemBackend(BaseSecretsBackend):
-    def __init__(self, variables_file_path: str | None = None, connections_file_path: str | None = None) -> None:
+    """Reads its files at each look-up, so a secret that is rotated counts at once."""
+
+    def __init__(
+        self,
+        variables_file_path: str | None = None,
+        connections_file_path: str | None = None,
+        configs_file_path: str | None = None,
+    ) -> None:
         self.variables_file = variables_file_path
         self.connections_file = connections_file_path
+        self.configs_file = configs_file_path
 
     def get_variable(self, key: str) -> str | None:
-        return read_secrets(self.variables_file).get(key) if self.variables_file else None
+        return load_variables(self.variables_file).get(key) if self.variables_file else None
 
     def get_connection(self, conn_id: str) -> Connection | None:
-        entry = read_secrets(self.connections_file).get(conn_id) if self.connections_file else None
-        if isinstance(entry, dict):
-            fields = {"extra" if name == "extra_dejson" else name: value for name, value in entry.items()}
-            fields["conn_id"] = conn_id
-            return Connection(**fields)
-        return self.deserialize_connection(conn_id, entry) if entry else None
+        if self.connections_file and (entry := read_secrets(self.connections_file).get(conn_id)):
+            return _connection(self.connections_file, conn_id, entry)
+        return None
