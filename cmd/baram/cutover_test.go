@@ -178,10 +178,10 @@ func TestIntegrationCutOverFromARealAirflow(t *testing.T) {
 
 	// All goes on but the audits, which wait behind the one that failed in Airflow.
 	s.awaitMark("baram load 2024-05-04")
-	wantIn(t, s.ok("why", "orders", "2024-05-03", "audit").stdout, "depends_on_past", "scheduled__2024-05-02T00:00:00+00:00")
+	wantIn(t, s.ok("why", "orders", "2024-05-03", "audit").stdout, "audit has depends_on_past, and in the run of 2024-05-02 audit failed")
 	wantIn(t, s.marks(), "!baram audit")
 	s.ok("tasks", "clear", "orders", "--only-failed", "--yes")
-	s.awaitSucceeded("orders", 5)
+	s.awaitSuccesses("orders", 5)
 
 	var want []string
 	for day := 1; day <= 5; day++ {

@@ -95,13 +95,6 @@ func (s *site) wantMarks(want ...string) {
 	}
 }
 
-func (s *site) awaitSucceeded(dagID string, n int) {
-	s.Helper()
-	s.await(fmt.Sprint(n, " runs of ", dagID, " to have succeeded"), func() bool {
-		return len(slices.DeleteFunc(s.runs(dagID), func(r listedRun) bool { return r.State != "success" })) == n
-	})
-}
-
 func TestImportFromAirflow2(t *testing.T) {
 	t.Parallel()
 	a := oldAirflowInSQLite(t).withHistory()
@@ -137,11 +130,11 @@ func moveFromAirflow2(s *site, a oldAirflow) {
 	for _, id := range []string{"digest", "sales", "adhoc", "gated"} {
 		wantIn(s, s.ok("dags", "unpause", id).stderr, "!warning")
 	}
-	s.awaitSucceeded("sales", 4)
-	s.awaitSucceeded("digest", 2)
-	s.awaitSucceeded("adhoc", 2)
+	s.awaitSuccesses("sales", 4)
+	s.awaitSuccesses("digest", 2)
+	s.awaitRun("adhoc", "success")
 	s.await("gated to wait for its past", func() bool { return len(s.runs("gated")) == 2 })
-	wantIn(s, s.ok("why", "gated").stdout, "depends_on_past", "scheduled__2024-05-01T00:00:00+00:00")
+	wantIn(s, s.ok("why", "gated").stdout, "step has depends_on_past, and in the run of 2024-05-01 step failed")
 	marks := []string{
 		"load 2024-05-03 ('eu', 2) try 2",
 		"report 2024-05-03 ['us by Airflow', 'eu by baram'] (1, {'__type__': 'a key like any other'}) 2024-05-01 09:00:00.500000+09:00 0:01:30 1.25",
@@ -162,7 +155,7 @@ func moveFromAirflow2(s *site, a oldAirflow) {
 	wantIn(s, s.ok("why", "digest").stdout, "s3://lake/stock")
 
 	s.ok("tasks", "clear", "gated", "--only-failed", "--yes")
-	s.awaitSucceeded("gated", 2)
+	s.awaitSuccesses("gated", 2)
 	s.wantMarks(append(marks, "step 2024-05-01", "step 2024-05-02")...)
 }
 
@@ -202,7 +195,7 @@ func TestImportFollowsAirflowUntilTheCutOver(t *testing.T) {
 	wantIn(t, s.ok("variables", "get", "city").stdout+s.ok("pools", "get", "warehouse").stdout, "Busan", "warehouse 9")
 	s.ok("dags", "unpause", "adhoc")
 	s.ok("dags", "unpause", "sales")
-	s.awaitSucceeded("sales", 4)
+	s.awaitSuccesses("sales", 4)
 	s.wantMarks("regions 2024-05-04", "load 2024-05-04 ('kr', 3) try 1", "report 2024-05-04 ['kr by baram']")
 
 	// Someone unpauses it in Airflow too, which then makes the run that baram has made.
@@ -272,7 +265,7 @@ func TestImportRefusesBadInput(t *testing.T) {
 		{nil, 2, "give the URL of Airflow's database with --db"},
 		{[]string{"--db", "mssql://sa:hunter2@host/airflow"}, 2, "must be like postgresql://"},
 		{[]string{"--db", "postgresql://me:hunter2/airflow"}, 2, "must be like postgresql://"},
-		{[]string{"--db", "postgresql://me:hunter2@/airflow?sslmode=maybe"}, 1, "sslmode is invalid"},
+		{[]string{"--db", "postgresql://me:hunter2@/airflow?host=" + s.dir}, 1, "failed to connect"},
 		{[]string{"--db", "sqlite:///" + s.path("missing.db")}, 1, "no such file"},
 		{[]string{"--db", "sqlite:///" + s.path("notes.txt")}, 1, "not a database"},
 		{[]string{"--db", "sqlite:///" + s.path("home/baram.db")}, 1, "is not Airflow's database"},

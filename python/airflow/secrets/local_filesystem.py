@@ -85,15 +85,9 @@ def load_connections_dict(file_path: str) -> dict[str, Connection]:
 class LocalFilesystemBackend(BaseSecretsBackend):
     """Reads its files at each look-up, so a secret that is rotated counts at once."""
 
-    def __init__(
-        self,
-        variables_file_path: str | None = None,
-        connections_file_path: str | None = None,
-        configs_file_path: str | None = None,
-    ) -> None:
+    def __init__(self, variables_file_path: str | None = None, connections_file_path: str | None = None) -> None:
         self.variables_file = variables_file_path
         self.connections_file = connections_file_path
-        self.configs_file = configs_file_path
 
     def get_variable(self, key: str) -> str | None:
         return load_variables(self.variables_file).get(key) if self.variables_file else None
