@@ -37,14 +37,15 @@ test: $(PYTHON_ENV)/ready
 test-integration: export REAL_AIRFLOW_PYTHON := $(abspath $(AIRFLOW_ENV))/bin/python
 test-integration: export PROVIDERS_ONLY_PYTHON := $(abspath $(PROVIDERS_ENV))/bin/python
 test-integration test-postgres bench-postgres: export POSTGRES := $(abspath .tools/postgres/bin/postgres)
+test-integration: export MYSQLD := $(abspath .tools/mysql/bin/mysqld)
 test-integration: export MINIO := $(abspath .tools/minio/bin/minio)
 test-integration: export AZURITE := $(abspath .tools/azurite/node_modules/.bin/azurite-blob)
 test-integration: $(PYTHON_ENV)/ready $(AIRFLOW_ENV)/ready $(PROVIDERS_ENV)/ready .tools/minio/ready .tools/azurite/ready .tools/chromium/ready .tools/sshd/ready
-test-integration: .tools/kubernetes/ready .tools/postgres/ready
+test-integration: .tools/kubernetes/ready .tools/postgres/ready .tools/mysql/ready
 	go test -count=1 -tags $(TAGS),integration -timeout 30m -run Integration -v ./cmd/baram
 
 # The tests of `make test` that touch the database, and the lease's own. Of the binary's, POSTGRES_TESTS=. runs all.
-POSTGRES_TESTS := TestRecorded(Runs|TriggerRules)
+POSTGRES_TESTS := TestRecorded(Runs|TriggerRules)|TestImportFollows
 test-postgres: export TEST_DATABASE := postgres
 test-postgres: $(PYTHON_ENV)/ready .tools/postgres/ready
 	go test -tags $(TAGS),integration -parallel 4 ./internal/store ./internal/alert ./internal/history ./internal/login ./internal/api

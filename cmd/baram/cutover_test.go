@@ -203,14 +203,14 @@ func TestIntegrationImportFromAirflow2InPostgres(t *testing.T) {
 	a := newOldAirflow(t, "pgx", url+"&timezone=UTC", url+"&timezone=Asia/Seoul", func(statements string) string {
 		return hex.ReplaceAllString(types.Replace(statements), `'\x$1'`)
 	})
-	moveFromAirflow2(movingSite(t, airflow2Key, "BARAM_DATABASE="+pgtest.Database(t)), a.withHistory())
+	moveFromAirflow2(newSiteOn(t, pgtest.Database(t), airflow2Key).withMovedDAGs(), a.withHistory())
 }
 
 func TestIntegrationImportFromAirflow2InMySQL(t *testing.T) {
 	t.Parallel()
 	s := movingSite(t, airflow2Key)
 	program, err := filepath.EvalSymlinks(os.Getenv("MYSQLD"))
-	if err != nil || !strings.HasSuffix(program, "d") {
+	if err != nil || filepath.Base(program) != "mysqld" {
 		t.Fatal("MYSQLD does not name the program mysqld; run make test-integration")
 	}
 	address, port := unusedAddress(t)

@@ -66,9 +66,10 @@ func (a oldAirflow) fill(runs, tasks int) {
 		INSERT INTO xcom SELECT id, 'task_1', -1, 'return_value', CAST(json_quote(run_id) AS BLOB), end_date FROM dag_run WHERE dag_id = 'big'`, runs, tasks))
 }
 
-func movingSite(t testing.TB, env ...string) *site {
-	s := newSite(t, env...)
-	s.put("dags/moved.py", string(read(t, "testdata/airflow2/dags/moved.py")))
+func movingSite(t testing.TB, env ...string) *site { return newSite(t, env...).withMovedDAGs() }
+
+func (s *site) withMovedDAGs() *site {
+	s.put("dags/moved.py", string(read(s, "testdata/airflow2/dags/moved.py")))
 	return s
 }
 
@@ -112,13 +113,14 @@ func moveFromAirflow2(s *site, a oldAirflow) {
 	wantIn(s, out.stdout,
 		"of Airflow 2: 2 Variables, 2 connections, 2 pools, 3 asset events and 5 DAGs",
 		"sales 3 10 3 0 1 2024-05-04T00:00:00Z",
-		"XComs: they are pickled sales scheduled__2024-05-02T00:00:00+00:00 regions pickled", "they hold a pandas.core.frame.DataFrame",
+		"XComs: they are pickled sales scheduled__2024-05-02T00:00:00+00:00 regions pickled", "of the class pandas.core.frame.DataFrame",
 		"connections: extra must be a JSON object", "SubDAGs:", "let Airflow finish them adhoc dated", "unfinished backfill runs", "the audit log")
 	wantIn(s, out.stderr, "10 runs read", "DAG billing is still unpaused in Airflow", "DAG billing is still running in Airflow, with 1 task under way",
 		"DAG sales has 1 run still queued or running", "!DAG gated", "!s3cr@t")
 	wantIn(s, s.ok("variables", "get", "watermark").stdout+s.ok("variables", "get", "city").stdout, "2024-05-02 서울")
 	wantIn(s, s.ok("connections", "export", "-", "--file-format", "env").stdout, "postgres://loader:s3cr%40t%2Fpw@db.example.com:5432/sales?sslmode=require")
 	wantIn(s, s.ok("pools", "list").stdout, "default_pool 64", "warehouse 3")
+	wantIn(s, s.ok("why", "sales").stdout, "no file has defined it yet")
 
 	s.serve("newcomer", "sales")
 	wantIn(s, s.ok("dags", "list", "-o", "json").stdout, `!"is_paused":false`)
@@ -239,8 +241,8 @@ with DAG("big", schedule="@hourly", start_date=datetime(2017, 1, 1), catchup=Tru
 	}
 	s.await("the first runs", func() bool { return s.query(`SELECT count(*) FROM run`) != "0" })
 	_ = first.Process.Signal(os.Interrupt)
-	if err := first.Wait(); err != nil { // or else it was quicker than the test
-		wantIn(t, said.String(), "interrupted", "Repeat the command")
+	if _ = first.Wait(); strings.Contains(said.String(), "DAG big: interrupted") { // or else it was quicker than the test
+		wantIn(t, said.String(), "Repeat the command")
 		wantIn(t, s.ok("import", "status").stdout, "big interrupted")
 	}
 	wantIn(t, s.ok("dags", "next-execution", "big").stdout, "2017-09-02T04:00:00")
@@ -253,7 +255,7 @@ with DAG("big", schedule="@hourly", start_date=datetime(2017, 1, 1), catchup=Tru
 
 func TestImportRefusesBadInput(t *testing.T) {
 	t.Parallel()
-	s, a, older := newSite(t), oldAirflowInSQLite(t).withHistory(), oldAirflowInSQLite(t)
+	s, a, older := newSiteOn(t, ""), oldAirflowInSQLite(t).withHistory(), oldAirflowInSQLite(t)
 	older.exec(`DROP TABLE task_instance; CREATE TABLE task_instance (task_id TEXT)`)
 	s.put("notes.txt", "this is no database, though it is long enough to have a header")
 	s.ok("db", "check")

@@ -70,7 +70,7 @@ func translateInstance(class string, version int, data json.RawMessage) (json.Ra
 	dot := strings.LastIndex(class, ".")
 	module, name := class[:max(dot, 0)], class[dot+1:]
 	library, _, _ := strings.Cut(class, ".")
-	foreign := fmt.Errorf("they hold a %s, which baram's XComs cannot", class)
+	foreign := fmt.Errorf("they hold a value of the class %s, which baram's XComs cannot", class)
 	switch kind := strings.ToLower(name); {
 	case library == "builtins" && (kind == "tuple" || kind == "set" || kind == "frozenset"):
 		items, err := translate(data)

@@ -70,7 +70,7 @@ func printImport(w io.Writer, r importer.Report) error {
 		}
 	}
 	if !r.DryRun {
-		line("\nA DAG comes paused. Once Airflow has stopped work on it, let it run with: baram dags unpause DAG")
+		line("\nIts first import pauses a DAG. Once Airflow has stopped work on it, let it run with: baram dags unpause DAG")
 		line("The home is migrating, so every new DAG starts paused until: baram import finish")
 	}
 	return table.Flush()

@@ -17,7 +17,7 @@ var (
 	ImportRuns     = define("import/runs", (*Service).importRuns)
 	CompleteImport = define("import/complete", (*Service).completeImport)
 	// ImportEvents records asset events, and starts no run. It returns how many were new.
-	ImportEvents = define("import/events", (*Service).importEvents)
+	ImportEvents = define("import/asset-events", (*Service).importEvents)
 )
 
 // DAGImport is where Airflow stands with a DAG.

@@ -159,6 +159,9 @@ func (e *explainer) held(dagID string, reason plan.Reason) *Step {
 			}
 		case !summary.Withdrawn:
 			s.Text, s.Stuck = "the server has just started, and has yet to load "+summary.File, false
+		case summary.File == "":
+			s.Text = "the DAG was imported from Airflow, and no file has defined it yet"
+			s.fixes = editing(s.About, dag.Source{}, "Put its file in the DAG folder")
 		default:
 			if problem, broken := e.importErrors()[summary.File]; broken {
 				return importError(dagID, "the DAG's file", summary.File, problem)

@@ -23,6 +23,10 @@ func (p *Planner) Loaded(dagID string) (Definition, error) {
 	if err != nil {
 		return Definition{}, err
 	}
+	if w.Withdrawn && w.def.File == "" {
+		return Definition{}, conflictf("DAG %q was imported from Airflow, and no file has defined it yet\n"+
+			"Put its file in the DAG folder, or see: baram dags list-import-errors", dagID)
+	}
 	if w.Withdrawn {
 		return Definition{}, conflictf("DAG %q is not loaded: %s is gone, fails to import or no longer defines it\n"+
 			"See: baram dags list-import-errors", dagID, w.def.File)
