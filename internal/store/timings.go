@@ -43,6 +43,6 @@ func (r Reader) TaskTimes(ctx context.Context, dagID string, runIDs []string) ([
 	among(&w, "run_id", runIDs)
 	return list(ctx, r.statements, func(t *TaskTime) []any {
 		return []any{&t.RunID, &t.TaskID, micros{&t.StartedAt}, micros{&t.EndedAt}, &t.Failures, &t.Retries}
-	}, `SELECT run_id, task_id, min(started_at), max(ended_at), count(CASE WHEN state = 'failed' THEN 1 END), max(try) - 1
+	}, `SELECT run_id, task_id, min(started_at), max(ended_at), count(CASE WHEN state = 'failed' THEN 1 END), max(CASE WHEN try > tries_before THEN try - tries_before - 1 ELSE 0 END)
 		FROM task_instance INDEXED BY sqlite_autoindex_task_instance_1 `+w.sql()+` GROUP BY run_id, task_id`, w.args...)
 }

@@ -31,7 +31,7 @@ type row struct {
 	task *dag.Task // nil if the DAG no longer has it
 	name string
 	bars []bar
-	// begin is when it first ran or else ended, and finish is when it ended. Both are the chart's end if that is yet to come.
+	// begin is when it first ran since it was last cleared, or else ended, and finish is when it ended. Both are the chart's end if that is yet to come.
 	begin, finish time.Time
 	// after is the upstream instance that it had to wait for longest.
 	after       *row
@@ -72,7 +72,7 @@ func chartOf(t control.Timeline, withEarlier bool, now time.Time) *chart {
 	upstream := indexRows(byTask)
 	for _, r := range c.rows {
 		r.after = upstream.lastBefore(r)
-		c.addWaits(r)
+		c.addWaits(r, t.Run.ClearedAt)
 	}
 	places := map[*dag.Task]int{}
 	for i, task := range t.DAG.UpstreamFirst() {
@@ -118,14 +118,15 @@ func (c *chart) rowOf(in dag.Instance, task *dag.Task, stints []store.Stint) *ro
 		}
 		r.bars, r.ran = append(r.bars, b), r.ran+b.to.Sub(b.from)
 	}
-	if r.begin = r.finish; len(stints) > 0 {
-		r.begin = stints[0].StartedAt
+	r.begin = r.finish
+	if i := slices.IndexFunc(stints, func(s store.Stint) bool { return s.Try > in.TriesBefore }); i >= 0 {
+		r.begin = stints[i].StartedAt
 	}
 	return r
 }
 
 // addWaits fills the time from when the row's upstream let it run, but for its tries.
-func (c *chart) addWaits(r *row) {
+func (c *chart) addWaits(r *row, clearedAt time.Time) {
 	ready, state := c.start, dag.Queued
 	if r.after != nil {
 		ready = latest(ready, r.after.finish)
@@ -137,6 +138,10 @@ func (c *chart) addWaits(r *row) {
 		}
 	}
 	for _, b := range r.bars {
+		if b.try <= r.TriesBefore {
+			bars, ready = append(bars, b), latest(ready, b.to, clearedAt) // nothing waited until it was cleared
+			continue
+		}
 		wait(b.from)
 		if bars, ready, state = append(bars, b), b.to, b.state; state != dag.Deferred && state != dag.UpForReschedule {
 			state = dag.UpForRetry

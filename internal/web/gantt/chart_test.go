@@ -128,6 +128,14 @@ func TestTriesBeforeAClearAreShownOnRequest(t *testing.T) {
 	h.want(t, true, "\na waited 0s ran 10s *\nb waited 46s ran 14s *\n")
 }
 
+func TestNothingWaitsUntilItIsCleared(t *testing.T) {
+	h := runOf(t, `{"task_id": "a", "downstream": ["b"]}, {"task_id": "b"}`, 60)
+	h.did("a", dag.Unmapped, dag.Success, [2]int{0, 5}, [2]int{42, 50})
+	h.did("b", dag.Unmapped, dag.Success, [2]int{5, 10}, [2]int{53, 60})
+	h.Run.ClearedAt, h.Instances[0].TriesBefore, h.Instances[1].TriesBefore = at(40), 1, 1
+	h.want(t, false, "\na waited 2s ran 13s *\nb waited 3s ran 12s *\n")
+}
+
 func TestOnlyANearDeadlineStretchesTheAxis(t *testing.T) {
 	for due, want := range map[int]string{-5: "10s false 15s late", 4: "10s true 6.0s late", 15: "15s true 5.0s early", 3610: "10s false 1h 00m early"} {
 		h := runOf(t, `{"task_id": "a"}`, 10)

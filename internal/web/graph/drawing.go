@@ -121,9 +121,12 @@ func (d *drawing) add(v view, t *dag.Task, groups map[string]*node) (path []*nod
 
 // arrange takes no size from a state, so nothing moves while a run goes on.
 func (d *drawing) arrange() error {
-	const height, leastWidth, margins, chevron = 42, 132, 42, 18
+	const height, leastWidth, margins, counts, chevron = 42, 136, 44, 30, 18
 	for _, n := range d.nodes {
 		n.W, n.H = max(leastWidth, margins+max(widthOf(clip(n.name()), nameSize), widthOf(clip(n.kind()), noteSize))), height
+		if n.task == nil || n.task.Expand != nil {
+			n.W = max(n.W, leastWidth+counts)
+		}
 		if n.task == nil {
 			n.W += chevron
 		}

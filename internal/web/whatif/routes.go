@@ -4,11 +4,13 @@
 package whatif
 
 import (
+	"cmp"
 	"embed"
 	"time"
 
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/timetable"
 	"github.com/baram-project/baram/internal/web/kit"
 )
 
@@ -43,11 +45,7 @@ func show(r *kit.Request) error {
 	if err := p.dag.Link(); err != nil {
 		return err
 	}
-	from := time.Now().UTC().Truncate(24 * time.Hour)
-	if page.DAG.Next != nil {
-		from = page.DAG.Next.LogicalDate
-	}
-	if p.question, err = readQuestion(r, from); err != nil {
+	if p.question, err = readQuestion(r, usualFrom(p.dag, page.DAG.Next)); err != nil {
 		return err
 	}
 	request, err := p.request()
@@ -61,4 +59,16 @@ func show(r *kit.Request) error {
 	p.problem, page.Status = err, kit.StatusOf(err)
 	page.Assets = []string{"whatif/whatif.css", kit.CellStyles, kit.CellScript}
 	return r.Render(page, body(p))
+}
+
+// usualFrom is the date of the next run or else today, unless that is outside the DAG's dates.
+func usualFrom(d *dag.DAG, next *timetable.Run) time.Time {
+	today := time.Now().UTC().Truncate(24 * time.Hour)
+	switch {
+	case next != nil:
+		return next.LogicalDate
+	case today.Before(d.Earliest()) || !d.Latest().IsZero() && today.After(d.Latest()):
+		return cmp.Or(d.Earliest(), d.Latest())
+	}
+	return today
 }
