@@ -55,6 +55,7 @@ func TestIntegrationUIFollowsARunInPictures(t *testing.T) {
 	b.click(withID("group:extract"), "")
 	b.seeNo(withID("task:extract.held"), "")
 	b.see(withID("group:extract")+".state-running[aria-expanded=false]", "1/2 running")
+	b.seeNo(".node[aria-current]", "")
 	b.press(kb.ArrowRight + kb.Enter)
 	b.see("#chosen #why", "extract.held")
 	b.see("#chosen em", "order_id")
@@ -88,6 +89,15 @@ func TestIntegrationUIFollowsARunInPictures(t *testing.T) {
 	b.click(".tabs a", "Docs")
 	b.see(".markdown strong", "every")
 	b.see(withID("doc:load")+" em", "order_id")
+
+	// An edit shows at once, and a chosen run keeps the shape that it had.
+	b.click(".tabs a", "Graph")
+	b.awaitLive()
+	s.putDAG("dags/pipeline.py", pipelineDAG+`    load >> BashOperator(task_id="added", bash_command="true")`)
+	b.see(withID("task:added")+".state-none", "")
+	b.fill("[name=run]", s.runs("pipeline")[0].ID)
+	b.see(".tag", "earlier version")
+	b.seeNo(withID("task:added"), "")
 }
 
 // layersDAG is a DAG of 500 tasks in 20 layers, with 950 edges.

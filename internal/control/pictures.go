@@ -17,11 +17,11 @@ var (
 	GetTrends   = define("dags/trends/get", (*Service).getTrends)
 )
 
-// Picture is a run, with its DAG as it was then.
+// Picture is a run and its DAG.
 type Picture struct {
 	// DAG needs linking.
 	DAG *dag.DAG `json:"dag"`
-	// IsOutdated says that the DAG has had another shape since.
+	// IsOutdated says that this is the DAG as it was for the run, and that it has had another shape since.
 	IsOutdated bool `json:"is_outdated"`
 	// Run is nil if the DAG has none.
 	Run *dag.Run `json:"run"`
@@ -40,7 +40,12 @@ func (s *Service) latestRuns(ctx context.Context, dagID string, limit int, state
 	return runs, err
 }
 
-func (s *Service) getPicture(ctx context.Context, key dag.RunKey) (out Picture, err error) {
+// getPicture shows the DAG as it is now unless a run is named, so that an edit can be seen before it has run.
+func (s *Service) getPicture(ctx context.Context, key dag.RunKey) (Picture, error) {
+	return s.picture(ctx, key, key.RunID != "")
+}
+
+func (s *Service) picture(ctx context.Context, key dag.RunKey, asItWas bool) (out Picture, err error) {
 	const others = 25
 	if out.DAG, err = s.getDefinition(ctx, key.DagID); err != nil {
 		return out, err
@@ -60,7 +65,7 @@ func (s *Service) getPicture(ctx context.Context, key dag.RunKey) (out Picture, 
 	default:
 		out.Run = &out.Others[max(0, slices.IndexFunc(out.Others, func(r dag.Run) bool { return r.State != dag.RunQueued }))]
 	}
-	if out.Run.State.Finished() && out.Run.Version != out.DAG.Version() {
+	if asItWas && out.Run.State.Finished() && out.Run.Version != out.DAG.Version() {
 		shape, err := s.Store.Shape(ctx, key.DagID, out.Run.Version)
 		if err != nil {
 			return out, err
@@ -83,7 +88,7 @@ type Timeline struct {
 }
 
 func (s *Service) getTimeline(ctx context.Context, key dag.RunKey) (out Timeline, err error) {
-	if out.Picture, err = s.getPicture(ctx, key); err != nil || out.Run == nil {
+	if out.Picture, err = s.picture(ctx, key, true); err != nil || out.Run == nil {
 		return out, err
 	}
 	if out.Stints, err = s.Store.Stints(ctx, out.Run.RunKey); err != nil {

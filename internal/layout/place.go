@@ -20,19 +20,25 @@ func (l *level) stack() int {
 	for i := range sweeps {
 		l.sweep(i%2 == 0, (*column).align)
 	}
-	top, bottom := math.MaxInt32, math.MinInt32
+	top, bottom := math.MaxInt32, Header
 	for _, c := range l.columns {
-		for _, n := range c.nodes {
-			top, bottom = min(top, n.Y), max(bottom, n.Y+n.h)
+		if len(c.nodes) > 0 && !c.nodes[0].isAlone() {
+			top = min(top, c.nodes[0].Y)
 		}
 	}
 	for _, c := range l.columns {
+		free := Header
 		for _, n := range c.nodes {
-			n.Y += Header - top
+			if n.Y += Header - top; n.isAlone() {
+				n.Y = free // the sweeps have only ever pushed it away
+			}
+			free, bottom = n.Y+n.h+boxGap, max(bottom, n.Y+n.h)
 		}
 	}
-	return Header + max(0, bottom-top) + padding
+	return bottom + padding
 }
+
+func (n *node) isAlone() bool { return len(n.in)+len(n.out) == 0 }
 
 // wish is the Y at which the node is level with the middle of its neighbours, and how much that matters.
 func (n *node) wish(links []link) (y, weight float64) {

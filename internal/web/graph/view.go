@@ -90,6 +90,17 @@ func (v view) url() kit.URL {
 	return (kit.TabURL(v.dag.ID, kit.GraphTab, "")+kit.URL("?"+v.kept().Encode())).With("run", v.run).With("q", v.search)
 }
 
+// clicking folds or opens a group, and chooses a task or lets go of it.
+func (v view) clicking(n *node) kit.URL {
+	switch n.task {
+	case nil:
+		return v.toggling(n.group)
+	case v.task:
+		return v.choosing(nil)
+	}
+	return v.choosing(n.task)
+}
+
 func (v view) choosing(t *dag.Task) kit.URL {
 	v.task = t
 	return v.url()
