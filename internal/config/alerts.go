@@ -26,6 +26,7 @@ type Alerts struct {
 // Secrets lists the URLs, keys and passwords of the database, alerts and mail. Tasks inherit those in the environment.
 func (c *Config) Secrets() []string {
 	secrets := append(databaseSecrets(c.Database), c.Alerts.HeartbeatURL, c.SMTP.Password)
+	secrets = append(secrets, c.Workers.secrets()...)
 	if c.Access.OIDC != nil {
 		secrets = append(secrets, c.Access.OIDC.ClientSecret)
 	}

@@ -78,6 +78,7 @@ type Config struct {
 	Logs    Logs
 	History History
 	Access  Access
+	Workers Workers
 
 	// InForce is all of the above, to be shown.
 	InForce []Shown
@@ -154,6 +155,8 @@ func (l *loader) readValues(c *Config) {
 	c.CheckSLAs = l.boolean(l.airflow[core("check_slas")], true)
 	c.PreferBuiltIn = l.choices(l.own("prefer_built_in"), "ssh", "cncf.kubernetes")
 	c.Alerts, c.SMTP, c.Logs, c.History = l.readAlerts(), l.readSMTP(), l.readLogs(), l.readHistory()
+
+	c.Workers = l.readWorkers()
 
 	l.checkPythonSettings()
 }

@@ -91,10 +91,8 @@ func (l *loader) choice(s setting, fallback string, choices ...string) string {
 
 // choices reads a list, which a variable gives with commas.
 func (l *loader) choices(s setting, choices ...string) (chosen []string) {
-	for s.text = range strings.SplitSeq(s.written(), ",") {
-		if s.text != "" {
-			chosen = append(chosen, l.choice(s, "", choices...))
-		}
+	for _, part := range s.parts() {
+		chosen = append(chosen, l.choice(part, "", choices...))
 	}
 	return chosen
 }

@@ -55,10 +55,11 @@ var tomlKeys = map[string]kind{
 	"logs":               {[]string{"Table"}, "written as [logs]"},
 	"history":            {[]string{"Table"}, "written as [history]"},
 	"access":             {[]string{"Table"}, "written as [access]"},
+	"workers":            {[]string{"Table"}, "written as [workers]"},
 	"smtp":               {[]string{"Table"}, "written as [smtp]"},
 }
 
-var tableKeys = map[string]map[string]kind{"logs": logsKeys, "history": historyKeys, "smtp": smtpKeys, "access": accessKeys}
+var tableKeys = map[string]map[string]kind{"logs": logsKeys, "history": historyKeys, "smtp": smtpKeys, "access": accessKeys, "workers": workersKeys}
 
 // table is the settings of one table of baram.toml.
 type table struct {
@@ -70,6 +71,7 @@ type table struct {
 var elsewhere = map[string]string{
 	"home":        "; use --home or BARAM_HOME",
 	"fernet_key":  "; use BARAM_FERNET_KEY",
+	"key":         "; use BARAM_WORKER_KEY",
 	"dags_folder": `; did you mean "dags"?`,
 	"core":        "; Airflow's settings go in airflow.cfg",
 	"scheduler":   "; Airflow's settings go in airflow.cfg",

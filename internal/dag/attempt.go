@@ -28,6 +28,8 @@ type Session struct {
 	ID   int    `json:"id"`
 	Born uint64 `json:"born"` // when the leader started, in the system's own unit
 	Boot string `json:"boot"`
+	// Worker is the id of the worker that has the processes. It is empty for a server's own.
+	Worker string `json:"worker,omitzero"`
 }
 
 // Result is what a task's own process says of its try.

@@ -10,9 +10,9 @@ type Job struct {
 	Key   InstanceKey
 	Try   int
 	// Order says what to do. It is encrypted in the records, and nil if it can no longer be decrypted.
-	Order json.RawMessage
+	Order json.RawMessage `json:",omitzero"`
 	// Saved is the job's latest checkpoint.
-	Saved json.RawMessage
+	Saved json.RawMessage `json:",omitzero"`
 	// Outcome is set once the work has ended.
 	Outcome *Wakeup
 }

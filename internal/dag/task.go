@@ -1,6 +1,9 @@
 package dag
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // DefaultPool is the pool of every task that names no other.
 const DefaultPool = "default_pool"
@@ -132,3 +135,9 @@ const (
 	WeighUpstream   WeightRule = "upstream"
 	WeighAbsolute   WeightRule = "absolute"
 )
+
+// DefaultQueue is that of a task which names none.
+const DefaultQueue = "default"
+
+// QueueName is the queue whose workers run the task.
+func (t *Task) QueueName() string { return cmp.Or(t.Queue, DefaultQueue) }

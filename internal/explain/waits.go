@@ -53,8 +53,16 @@ func (e *explainer) waiting(v *view, in dag.Instance, reason plan.Reason) *Step 
 		s.pool(reason)
 	case plan.MaxActiveTasks, plan.MaxActiveInstances, plan.MaxActivePerRun, plan.Parallelism:
 		s.limit(reason)
+	case plan.NoWorker:
+		s.say("waits, since %s", reason)
+		if s.step.Stuck = true; reason.Detail == "" {
+			s.step.fixes = editing(s.step.About, dag.Source{}, "Start one, on any machine, with: "+shell("baram", "worker", "--queues", reason.Queue))
+		}
+	case plan.QueueFull:
+		s.say("needs a worker of the queue %s, which has %s, taken by", reason.Queue, count(reason.Limit, "slot"))
+		s.heldBy(reason)
 	case plan.Starting:
-		s.say("is starting: a worker is loading the DAG file")
+		s.say("is starting: %s", reason)
 		s.followBetweenPokes()
 	case plan.Ready:
 		s.say("is ready: nothing holds it back")
@@ -195,7 +203,7 @@ func (s subject) heldBy(reason plan.Reason) {
 	if !known {
 		keys = s.inquiry.Holders(s.InstanceKey, reason.Kind)
 	}
-	if reason.Kind == plan.PoolFull || reason.Kind == plan.Parallelism { // the other reasons do not say whose limit it is
+	if reason.Kind == plan.PoolFull || reason.Kind == plan.QueueFull || reason.Kind == plan.Parallelism { // the other reasons do not say whose limit it is
 		s.holders[reason] = keys
 	}
 	for _, key := range keys {

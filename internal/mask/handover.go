@@ -22,6 +22,11 @@ func (h *Handover) Leave(key dag.InstanceKey, secrets *Set, arguments []byte) {
 	if f := secrets.find(); f != nil && len(arguments) > 0 {
 		passed = f.within(arguments)
 	}
+	h.Put(key, passed)
+}
+
+// Put is [Handover.Leave] for what was left on another machine.
+func (h *Handover) Put(key dag.InstanceKey, passed []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(passed) == 0 {
@@ -35,9 +40,11 @@ func (h *Handover) Leave(key dag.InstanceKey, secrets *Set, arguments []byte) {
 }
 
 // Give adds to a set what the task left.
-func (h *Handover) Give(key dag.InstanceKey, to *Set) {
+func (h *Handover) Give(key dag.InstanceKey, to *Set) { to.Add(h.Left(key)...) }
+
+// Left returns what the task left.
+func (h *Handover) Left(key dag.InstanceKey) []string {
 	h.mu.Lock()
-	passed := h.left[key]
-	h.mu.Unlock()
-	to.Add(passed...)
+	defer h.mu.Unlock()
+	return h.left[key]
 }

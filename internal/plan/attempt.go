@@ -17,8 +17,9 @@ type attempt struct {
 	dag.Attempt
 	instance *instance // nil for a callback whose run is finished
 	claims   []claim
-	reported bool // a try's result was accepted
-	offered  bool // a callback was given to a worker
+	reported bool   // a try's result was accepted
+	offered  bool   // a callback was given to a worker
+	delay    string // what keeps the offer from being claimed
 }
 
 // Claimed is what a worker needs to know of the attempt that it has claimed.

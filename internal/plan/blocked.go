@@ -31,12 +31,23 @@ func (p *Planner) checkBlocked(r *run) {
 	}
 }
 
-// starves reports whether an instance's pool could never hold it.
+// starves reports whether an instance's pool could never hold it, or its queue is deserted.
 func (p *Planner) starves(in *instance) bool {
+	return p.outgrowsPool(in) || p.queueOf(in.task).Deserted
+}
+
+func (p *Planner) outgrowsPool(in *instance) bool {
 	return max(in.task.PoolSlots, 1) > p.pool(in.task.Pool).limit
 }
 
-// noteStarved looks at the runs that wait for a pool which has just become too small for them.
+func (p *Planner) whyStarved(in *instance) Reason {
+	if p.outgrowsPool(in) {
+		return p.whyShort(in, p.claims(in)[0])
+	}
+	return p.queueOf(in.task).whyShort(in.task.QueueName())
+}
+
+// noteStarved looks at the runs that wait for a pool, or a queue, which has just become too small for them.
 func (p *Planner) noteStarved(g *gate) {
 	for _, slots := range slices.Sorted(maps.Keys(g.behind)) {
 		if slots > g.limit {
@@ -53,7 +64,7 @@ func (p *Planner) block(r *run) (block *dag.Block) {
 		switch {
 		case in.State.Finished():
 		case in.State == dag.Scheduled && p.starves(in):
-			block = &dag.Block{TaskID: in.TaskID, Reason: p.whyShort(in, p.claims(in)[0]).String()}
+			block = &dag.Block{TaskID: in.TaskID, Reason: p.whyStarved(in).String()}
 		case in.State != dag.NoState:
 			return nil
 		case in.task.DependsOnPast:

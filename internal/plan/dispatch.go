@@ -16,7 +16,8 @@ type Start struct {
 	// Callback is the state whose callback to run, or [dag.NoState] for a try.
 	Callback dag.TaskState
 	File     string
-	Queue    string
+	// Queue is empty for a callback, which the server runs itself.
+	Queue string
 	// ReadyAt is when all that the task waited for was done. A load of File
 	// that began earlier may have missed what an upstream task wrote.
 	ReadyAt time.Time
@@ -97,7 +98,7 @@ func (p *Planner) offer(in *instance, claims []claim) {
 	in.attempt, in.Token, in.QueuedAt, in.Operator = a, a.Token, p.now, in.task.Operator
 	p.next.Starts = append(p.next.Starts, Start{
 		Token: a.Token, Key: a.Key, Try: a.Try,
-		File: in.run.workflow.def.File, Queue: in.task.Queue, ReadyAt: in.readyAt,
+		File: in.run.workflow.def.File, Queue: in.task.QueueName(), ReadyAt: in.readyAt,
 	})
 }
 

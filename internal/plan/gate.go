@@ -9,7 +9,7 @@ import (
 	"github.com/baram-project/baram/internal/dag"
 )
 
-// gate is a limit on tasks at once: a pool, max_active_tasks, or a limit on one task's instances.
+// gate is a limit on tasks at once: a pool, a queue, max_active_tasks, or a limit on one task's instances.
 //
 // An instance that does not fit waits behind the gate and costs nothing there.
 // When room opens, the gate sends its best instance back to the ready queue,
@@ -78,7 +78,6 @@ func (p *Planner) claims(in *instance) []claim {
 		active = &in.run.active
 	}
 	active.limit = w.def.MaxActiveTasks
-	claims := []claim{{&p.pool(t.Pool).gate, max(t.PoolSlots, 1), PoolFull}, {active, 1, MaxActiveTasks}}
 
 	// Counted even while there is no limit, so that one added later finds the right count.
 	if w.perTask[t.ID] == nil {
@@ -86,11 +85,17 @@ func (p *Planner) claims(in *instance) []claim {
 	}
 	same := w.perTask[t.ID]
 	same.limit, in.active.limit = limitOf(t.MaxActive), limitOf(t.MaxActivePerRun)
-	return append(claims, claim{same, 1, MaxActiveInstances}, claim{&in.active, 1, MaxActivePerRun})
+	return []claim{
+		{&p.pool(t.Pool).gate, max(t.PoolSlots, 1), PoolFull}, {&p.queueOf(t).gate, 1, QueueFull},
+		{active, 1, MaxActiveTasks}, {same, 1, MaxActiveInstances}, {&in.active, 1, MaxActivePerRun},
+	}
 }
 
 // whyShort says which limit keeps a claim from fitting.
 func (p *Planner) whyShort(in *instance, short claim) Reason {
+	if short.kind == QueueFull {
+		return p.queueOf(in.task).whyShort(in.task.QueueName())
+	}
 	reason := Reason{Kind: short.kind, Limit: short.gate.limit, Count: short.slots}
 	if short.kind == PoolFull {
 		reason.Pool = in.task.Pool

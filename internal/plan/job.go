@@ -25,7 +25,7 @@ func (p *Planner) Sequel(token dag.Token) (start Start, loaded bool, err error) 
 		return start, false, ErrStale
 	}
 	w := a.instance.run.workflow
-	start = Start{Token: token, Key: a.Key, Try: a.Try, File: w.def.File, Queue: a.instance.task.Queue, ReadyAt: p.now}
+	start = Start{Token: token, Key: a.Key, Try: a.Try, File: w.def.File, Queue: a.instance.task.QueueName(), ReadyAt: p.now}
 	return start, p.held(w).Kind != NotLoaded, nil
 }
 

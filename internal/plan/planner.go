@@ -113,6 +113,8 @@ type Planner struct {
 
 	workflows  map[string]*workflow
 	pools      map[string]*pool
+	queues     map[string]*taskQueue
+	rooms      *Rooms // nil while every task runs here
 	attempts   map[dag.Token]*attempt
 	consumers  map[string]*workflow // the DAGs that are scheduled on assets
 	listening  map[dag.Token]*instance

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
@@ -17,12 +18,13 @@ type Reason struct {
 	Limit int             `json:"limit,omitzero"`
 	Count int             `json:"count,omitzero"` // unfinished parents, or slots needed
 	Pool  string          `json:"pool,omitzero"`
+	Queue string          `json:"queue,omitzero"`
 	Rule  dag.TriggerRule `json:"rule,omitzero"`
 	// Run, Task and State are of the instance that is waited for.
 	Run   string        `json:"run_id,omitzero"`
 	Task  string        `json:"task_id,omitzero"`
 	State dag.TaskState `json:"state,omitzero"`
-	// Detail names the assets, the trigger or the DAG that is waited for, or a timetable's error.
+	// Detail names the assets, the trigger or the DAG that is waited for, or says what went wrong.
 	Detail string `json:"detail,omitzero"`
 }
 
@@ -56,6 +58,8 @@ const (
 	PoolMissing        ReasonKind = "pool_missing"
 	PoolTooSmall       ReasonKind = "pool_too_small"
 	PoolFull           ReasonKind = "pool_full"
+	NoWorker           ReasonKind = "no_worker"
+	QueueFull          ReasonKind = "queue_full"
 	MaxActiveTasks     ReasonKind = "max_active_tasks"
 	MaxActiveInstances ReasonKind = "max_active_tis_per_dag"
 	MaxActivePerRun    ReasonKind = "max_active_tis_per_dagrun"
@@ -120,7 +124,11 @@ func (r Reason) String() string {
 	case MaxActiveRuns, MaxActiveTasks, MaxActiveInstances, MaxActivePerRun, Parallelism:
 		return fmt.Sprintf("%s=%d is taken", r.Kind, r.Limit)
 	case Starting:
-		return "a worker is loading the DAG file"
+		return cmp.Or(r.Detail, "a worker is loading the DAG file")
+	case NoWorker:
+		return fmt.Sprintf("no worker serves the queue %q", r.Queue) + strings.TrimSuffix(": "+r.Detail, ": ")
+	case QueueFull:
+		return fmt.Sprintf("the workers of the queue %q are busy", r.Queue)
 	case Ready:
 		return "nothing holds it back"
 	}
@@ -134,7 +142,7 @@ func (p *Planner) Why(key dag.InstanceKey) Reason {
 	case in == nil || in.State.Finished() || in.State == dag.Running:
 		return Reason{}
 	case in.State == dag.Queued:
-		return Reason{Kind: Starting}
+		return p.whyStarting(in)
 	case in.run.State == dag.RunQueued:
 		return p.whyNotStarted(in.run)
 	}

@@ -28,7 +28,7 @@ type Snapshot struct {
 func Restore(snapshot Snapshot, options Options, mode Mode, now time.Time) (*Planner, error) {
 	p := &Planner{
 		options: options, mode: mode,
-		workflows: map[string]*workflow{}, pools: map[string]*pool{}, attempts: map[dag.Token]*attempt{},
+		workflows: map[string]*workflow{}, pools: map[string]*pool{}, queues: map[string]*taskQueue{}, attempts: map[dag.Token]*attempt{},
 		consumers: map[string]*workflow{}, listening: map[dag.Token]*instance{}, watching: map[subject][]*instance{},
 		ready: &queue[*instance]{before: goesFirst}, runTimers: newTimers(), clockTimers: newTimers(),
 	}

@@ -71,6 +71,7 @@ type Scheduler struct {
 	// Only the loop touches these.
 	planner   *plan.Planner
 	confirmed map[string]bool // DAGs defined since start-up
+	rooms     *plan.Rooms
 	watchers  []watcher
 }
 
@@ -111,6 +112,9 @@ func (s *Scheduler) restore(ctx context.Context, mode plan.Mode) error {
 		if s.confirmed[status.DagID] && !status.Withdrawn {
 			planner.Confirm(status.DagID)
 		}
+	}
+	if s.rooms != nil {
+		planner.SetRooms(*s.rooms)
 	}
 	s.planner = planner
 	return nil

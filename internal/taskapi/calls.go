@@ -19,6 +19,9 @@ import (
 func (s *Service) Call(ctx context.Context, token dag.Token, op string, args json.RawMessage) (any, error) {
 	answer, ok := ops[op]
 	if !ok {
+		answer, ok = recordless[op]
+	}
+	if !ok {
 		return nil, fmt.Errorf("unknown call %q", op)
 	}
 	return answer(call{s, ctx, token}, args)
@@ -30,18 +33,26 @@ type call struct {
 	token dag.Token
 }
 
+// recordless are the calls that need no scheduler and no store.
+var recordless = map[string]func(call, json.RawMessage) (any, error){
+	"connection.parse": decoded(call.parseConnection),
+	"connection.uri":   decoded(func(_ call, c secret.Connection) (any, error) { return c.URI(), nil }),
+	"param.check":      decoded(call.checkParam),
+	"yaml.parse":       decoded(call.parseYAML),
+	"schedule.step":    decoded(call.stepSchedule),
+	"schedule.after":   decoded(call.runAfter),
+	"schedule.manual":  decoded(call.manualInterval),
+	"dag.files":        decoded(call.listFiles),
+}
+
+// IsRecordless reports whether a [Service] with no scheduler and no store can answer a call.
+func IsRecordless(op string) bool { return recordless[op] != nil }
+
 var ops = map[string]func(call, json.RawMessage) (any, error){
 	"variable.get":      decoded(call.getVariable),
 	"variable.set":      decoded(call.setVariable),
 	"variable.delete":   decoded(call.deleteVariable),
 	"connection.get":    decoded(call.getConnection),
-	"connection.parse":  decoded(call.parseConnection),
-	"connection.uri":    decoded(func(_ call, c secret.Connection) (any, error) { return c.URI(), nil }),
-	"param.check":       decoded(call.checkParam),
-	"yaml.parse":        decoded(call.parseYAML),
-	"schedule.step":     decoded(call.stepSchedule),
-	"schedule.after":    decoded(call.runAfter),
-	"schedule.manual":   decoded(call.manualInterval),
 	"xcom.set":          decoded(call.setXCom),
 	"xcom.delete":       decoded(call.deleteXCom),
 	"xcom.get":          decoded(func(c call, f store.XComFilter) (any, error) { return c.Store.XComs(c.ctx, f) }),
@@ -53,7 +64,6 @@ var ops = map[string]func(call, json.RawMessage) (any, error){
 	"run.find":          decoded(func(c call, f store.RunFilter) (any, error) { return c.Store.Runs(c.ctx, f) }),
 	"run.watch":         decoded(call.watchRuns),
 	"run.trigger":       decoded(call.triggerRun),
-	"dag.files":         decoded(call.listFiles),
 	"assets.find":       decoded(call.findAsset),
 	"dag.get":           decoded(call.getDAG),
 	"assets.events":     decoded(func(c call, f store.EventFilter) (any, error) { return c.Store.Events(c.ctx, f) }),

@@ -19,12 +19,19 @@ type Log struct {
 	try  int
 
 	mu      sync.Mutex
-	file    *file // nil once closed
+	to      destination // nil once closed
 	waiting bool
 	split   splitter
 	midLine bool
 	cap     capper
 	err     error
+}
+
+// destination is a file, or the way to one.
+type destination interface {
+	write(writer *Log, text []byte) error
+	rest()
+	leave(writer *Log, final bool) error
 }
 
 // scratch is the memory for one write. Most logs are idle most of the time, and then hold none.
@@ -39,8 +46,9 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 func (l *Logs) Open(key dag.InstanceKey, try int) *Log {
 	name := Name(key, try)
 	l.Keeper.Hold(name)
-	log := &Log{logs: l, key: key, try: try, file: l.use(name), cap: newCapper(l.MaxAttemptSize)}
-	log.file.join(log)
+	file := l.use(name)
+	log := &Log{logs: l, key: key, try: try, to: file, cap: newCapper(l.MaxAttemptSize)}
+	file.join(log)
 	return log
 }
 
@@ -71,7 +79,7 @@ func (l *Log) Note(level Level, text string) {
 func (l *Log) add(collect func([]Line) []Line) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.file == nil {
+	if l.to == nil {
 		return
 	}
 	s := scratches.Get().(*scratch)
@@ -84,7 +92,11 @@ func (l *Log) add(collect func([]Line) []Line) {
 		feed.offer(l.key, l.try, now, s.lines)
 	}
 	l.format(s, now)
-	head, reached := l.cap.take(s.text)
+	l.keep(s.text)
+}
+
+func (l *Log) keep(text []byte) {
+	head, reached := l.cap.take(text)
 	l.store(head)
 	if reached {
 		l.remark(l.cap.announcement())
@@ -111,19 +123,19 @@ func (l *Log) format(s *scratch, now time.Time) {
 
 func (l *Log) store(text []byte) {
 	if len(text) > 0 {
-		l.err = cmp.Or(l.file.write(l, text), l.err)
+		l.err = cmp.Or(l.to.write(l, text), l.err)
 	}
 }
 
 // remark is from no writer, so that it gets a line of its own.
-func (l *Log) remark(text string) { l.err = cmp.Or(l.file.write(nil, l.logs.ownLine(text)), l.err) }
+func (l *Log) remark(text string) { l.err = cmp.Or(l.to.write(nil, l.logs.ownLine(text)), l.err) }
 
 // Rest gives up the file's descriptor until the next write.
 func (l *Log) Rest() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.file != nil {
-		l.file.rest()
+	if l.to != nil {
+		l.to.rest()
 	}
 }
 
@@ -139,7 +151,7 @@ func (l *Log) Close() error {
 	l.EndLine()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.file == nil {
+	if l.to == nil {
 		return nil
 	}
 	end, skipped := l.cap.end()
@@ -147,9 +159,9 @@ func (l *Log) Close() error {
 		l.remark(skipped)
 	}
 	l.store(end)
-	file := l.file
-	l.file, l.cap = nil, capper{}
-	err := file.leave(l, !l.waiting)
+	to := l.to
+	l.to, l.cap = nil, capper{}
+	err := to.leave(l, !l.waiting)
 	return errors.Join(l.err, err)
 }
 
