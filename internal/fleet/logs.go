@@ -14,7 +14,7 @@ type attemptLog struct {
 	mu     sync.Mutex
 	open   *tasklog.Log
 	closed bool
-	// reached is where the last piece ended, so that one which is sent twice is kept once.
+	// reached is where the last piece ended, so that what is sent twice is kept once.
 	reached int64
 }
 
@@ -36,7 +36,7 @@ func (f *Fleet) appendLog(c caller, piece wire.Logging) (wire.Nothing, error) {
 	if err == nil {
 		f.withLog(a, func(log *tasklog.Log) {
 			if end := piece.Offset + int64(len(piece.Text)); end > a.log.reached {
-				log.Append(piece.Text)
+				log.Append(piece.Text[max(0, a.log.reached-piece.Offset):])
 				a.log.reached = end
 			}
 		})

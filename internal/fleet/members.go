@@ -69,6 +69,12 @@ func (f *Fleet) beat(c caller, beat wire.Heartbeat) (wire.Orders, error) {
 			a.sendAt = m.heardAt.Add(beat.Patience + resendAfter) // it is being loaded
 		}
 	}
+	var unlisted []dag.Token
+	for token := range m.attempts {
+		if _, listed := beat.Holds[token]; !listed {
+			unlisted = append(unlisted, token)
+		}
+	}
 	stop, nudged := f.toStop(m), m.nudged
 	f.mu.Unlock()
 
@@ -82,7 +88,7 @@ func (f *Fleet) beat(c caller, beat wire.Heartbeat) (wire.Orders, error) {
 		case <-c.ctx.Done():
 		}
 	}
-	return wire.Orders{Lease: f.Settings.Lease, Stop: stop}, nil
+	return wire.Orders{Lease: f.Settings.Lease, Stop: stop, Unlisted: unlisted}, nil
 }
 
 // toStop lists what a worker has, or believes that it has, and should not.

@@ -114,6 +114,8 @@ type Orders struct {
 	// Lease counts from when the heartbeat was sent.
 	Lease time.Duration
 	Stop  []dag.Token
+	// Unlisted are attempts that the worker has claimed, and the heartbeat did not list. It is to end those that it does not have.
+	Unlisted []dag.Token
 }
 
 // Declining gives an offer back, to be made again.
