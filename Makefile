@@ -17,7 +17,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 TEMPLATE_DIRS := $(sort $(dir $(wildcard internal/web/*/*.templ)))
 templ = for dir in $(TEMPLATE_DIRS); do go tool templ generate -log-level warn -path $$dir $(1) || exit 1; done
 
-.PHONY: build generate run test test-integration test-postgres lint bench bench-postgres bench-ssh bench-ui clean
+.PHONY: build generate run test test-integration test-postgres lint bench bench-postgres bench-ssh bench-ui bench-workers clean
 
 build:
 	go build -o baram ./cmd/baram
@@ -36,12 +36,13 @@ test: $(PYTHON_ENV)/ready
 
 test-integration: export REAL_AIRFLOW_PYTHON := $(abspath $(AIRFLOW_ENV))/bin/python
 test-integration: export PROVIDERS_ONLY_PYTHON := $(abspath $(PROVIDERS_ENV))/bin/python
-test-integration test-postgres bench-postgres: export POSTGRES := $(abspath .tools/postgres/bin/postgres)
+test-integration test-postgres bench-postgres bench-workers: export POSTGRES := $(abspath .tools/postgres/bin/postgres)
 test-integration: export MYSQLD := $(abspath .tools/mysql/bin/mysqld)
 test-integration: export MINIO := $(abspath .tools/minio/bin/minio)
 test-integration: export AZURITE := $(abspath .tools/azurite/node_modules/.bin/azurite-blob)
 test-integration: $(PYTHON_ENV)/ready $(AIRFLOW_ENV)/ready $(PROVIDERS_ENV)/ready .tools/minio/ready .tools/azurite/ready .tools/chromium/ready .tools/sshd/ready
-test-integration: .tools/kubernetes/ready .tools/postgres/ready .tools/mysql/ready
+test-integration bench-workers: export NATS_SERVER := $(abspath .tools/nats/bin/nats-server)
+test-integration: .tools/kubernetes/ready .tools/postgres/ready .tools/mysql/ready .tools/nats/ready
 	go test -count=1 -tags $(TAGS),integration -timeout 30m -run Integration -v ./cmd/baram
 
 # The tests of `make test` that touch the database, and the lease's own. Of the binary's, POSTGRES_TESTS=. runs all.
@@ -74,6 +75,9 @@ bench-ui: $(PYTHON_ENV)/ready .tools/chromium/ready
 bench-postgres: $(PYTHON_ENV)/ready .tools/postgres/ready
 	TEST_DATABASE=postgres go test -run '^$$' -bench Completions -benchtime 5x ./internal/taskapi
 	env -u PYTHONDONTWRITEBYTECODE TEST_DATABASE=postgres go test -tags $(TAGS),integration -run '^$$' -bench 'Hop$$|Failover' -benchtime 5x ./cmd/baram
+
+bench-workers: $(PYTHON_ENV)/ready .tools/postgres/ready .tools/nats/ready
+	env -u PYTHONDONTWRITEBYTECODE go test -tags $(TAGS),integration -run '^$$' -bench RemoteHop -benchtime 5x ./cmd/baram
 
 clean:
 	rm -rf baram .tools

@@ -79,8 +79,11 @@ func serveTimed(b *testing.B, dagID string) *site {
 var runEnded = regexp.MustCompile(`run (succeeded|failed)`)
 
 // timeRuns returns, for each round, the seconds from one task's mark to the next.
-func timeRuns(b *testing.B, dagID string, tasks int) (rounds []float64) {
-	s := serveTimed(b, dagID)
+func timeRuns(b *testing.B, dagID string, tasks int) []float64 {
+	return serveTimed(b, dagID).timeRuns(b, dagID, tasks)
+}
+
+func (s *site) timeRuns(b *testing.B, dagID string, tasks int) (rounds []float64) {
 	for b.Loop() {
 		_ = os.Remove(s.path("marks"))
 		s.ok("dags", "trigger", dagID, "--conf", fmt.Sprintf(`{"size": %d}`, tasks))

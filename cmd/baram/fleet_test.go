@@ -167,6 +167,7 @@ const watchedWork = `
 import fcntl
 
 def work(ti=None, run_id=None, **_):
+    global held
     held = open(f"{os.environ['SITE']}/{ti.dag_id}.{run_id}.{ti.task_id}.lock", "w")
     try:
         fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -34,6 +35,8 @@ type site struct {
 	env []string
 	// database is empty for SQLite.
 	database string
+	// listen, if set, keeps the address from one server to the next.
+	listen string
 	// stdout, if set, gets the server's.
 	stdout io.Writer
 
@@ -97,7 +100,11 @@ func (s *site) put(name, text string) {
 func (s *site) putDAG(name, body string) { s.put(name, prelude+body) }
 
 func (s *site) launch() {
-	s.server = exec.Command(binary, "serve", "--dags", s.path("dags"), "--listen", "127.0.0.1:0")
+	s.launchAs("serve", "--dags", s.path("dags"), "--listen", cmp.Or(s.listen, "127.0.0.1:0"))
+}
+
+func (s *site) launchAs(args ...string) {
+	s.server = exec.Command(binary, args...)
 	s.server.Env, s.server.Stdout, s.exited = s.env, s.stdout, make(chan struct{})
 	stderr, err := s.server.StderrPipe()
 	if err == nil {

@@ -90,7 +90,7 @@ func interrupts() (first, second context.Context) {
 
 func (a *app) root() *cobra.Command {
 	root := group("baram", "Run Apache Airflow DAG files, unchanged",
-		a.runCommand(), a.checkCommand(), a.simulateCommand(), a.whyCommand(), a.serveCommand(), a.drainCommand(), a.pythonCommand(), a.versionCommand(),
+		a.runCommand(), a.checkCommand(), a.simulateCommand(), a.whyCommand(), a.serveCommand(), a.workerCommand(), a.workersCommand(), a.drainCommand(), a.pythonCommand(), a.versionCommand(),
 		a.dagsCommand(), a.tasksCommand(), a.backfillCommand(), a.assetsCommand(),
 		a.variablesCommand(), a.connectionsCommand(), a.poolsCommand(), a.usersCommand(), a.tokensCommand(), a.auditCommand(),
 		a.alertsCommand(), a.checkSLACommand(), a.dbCommand(), a.importCommand())
@@ -119,6 +119,7 @@ var airflowCommands = map[string]string{
 	"standalone":        "use: baram serve",
 	"triggerer":         "use: baram serve",
 	"dag-processor":     "use: baram serve",
+	"celery":            "use: baram worker",
 	"users remove-role": "a user has one role; set it with: baram users update --role",
 	"roles":             "the roles are viewer, operator and admin; see: baram users create --help",
 	"db reset":          "to start afresh, stop the server and delete baram.db and its -wal and -shm files from the home, or drop its PostgreSQL database",

@@ -33,17 +33,21 @@ Those run again at the next start, and use up no retry.`,
 			if err != nil {
 				return err
 			}
-			// A log reader that goes away must not take the server with it.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			stderr := newServerLog(os.Stderr)
-			defer stderr.close()
-			log.SetOutput(stderr)
+			defer logAsServer()()
 			return server.Serve(ctx, a.hurry, cfg, slog.Default())
 		}),
 	}
 	a.dagsFlag(cmd, "the DAG `folder` (default $AIRFLOW_HOME/dags, or dags in the home)")
 	cmd.Flags().StringVar(&a.flags.Listen, "listen", "", "the `address` to answer on (default 127.0.0.1:8080)")
 	return cmd
+}
+
+func logAsServer() (flush func()) {
+	// A log reader that goes away must not take the server with it.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	stderr := newServerLog(os.Stderr)
+	log.SetOutput(stderr)
+	return stderr.close
 }
 
 func (a *app) dagsFlag(cmd *cobra.Command, usage string) {

@@ -17,7 +17,7 @@ import (
 
 // Flags holds the command line's settings. An empty one was not given.
 type Flags struct {
-	Home, Python, AirflowVersion, AirflowConfig, Dags, Listen, Database string
+	Home, Python, AirflowVersion, AirflowConfig, Dags, Listen, Database, Servers string
 }
 
 // Config is the settings in force. Its paths are absolute, with symlinks left as they are.
@@ -96,6 +96,7 @@ func Load(f Flags) (*Config, error) {
 	l := &loader{flags: map[string]string{
 		"home": f.Home, "python": f.Python, "airflow_version": f.AirflowVersion,
 		"airflow_config": f.AirflowConfig, "dags": f.Dags, "listen": f.Listen, "database": f.Database,
+		"workers.servers": f.Servers,
 	}}
 	c := &Config{FernetKey: os.Getenv("BARAM_FERNET_KEY")}
 

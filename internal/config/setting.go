@@ -47,7 +47,7 @@ type loader struct {
 // own looks for one of baram's settings in the flags, the environment and baram.toml.
 func (l *loader) own(key string) setting {
 	if text := l.flags[key]; text != "" {
-		return setting{text: text, origin: "--" + strings.ReplaceAll(key, "_", "-")}
+		return setting{text: text, origin: "--" + strings.NewReplacer("workers.servers", "server", "_", "-").Replace(key)}
 	}
 	if s := variable("BARAM_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))); s.given() {
 		return s

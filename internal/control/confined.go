@@ -76,7 +76,7 @@ func init() {
 		VariableRecords.List.name, VariableRecords.Get.name, VariableRecords.Edit.name,
 		ConnectionRecords.List.name, ConnectionRecords.Get.name, ConnectionRecords.Edit.name,
 		SetPools.name, DeletePool.name, PoolRecords.Edit.name, AddSilence.name, LiftSilence.name, TestAlerts.name,
-		ListImportErrors.name, GetRehearsal.name, Drain.name, Clean.name, Backup.name, CheckDatabase.name, Status.name,
+		ListImportErrors.name, GetRehearsal.name, Drain.name, Clean.name, Backup.name, CheckDatabase.name, Status.name, ListWorkers.name,
 	} {
 		admit(Command[Nothing, Nothing]{name}, func(*Service, context.Context, Nothing) error { return errLimited })
 	}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/baram-project/baram/internal/access"
 	"github.com/baram-project/baram/internal/alert"
+	"github.com/baram-project/baram/internal/fleet"
 	"github.com/baram-project/baram/internal/history"
 	"github.com/baram-project/baram/internal/mask"
 	"github.com/baram-project/baram/internal/retention"
@@ -40,6 +41,8 @@ type Service struct {
 	Shortages func() []retention.Shortage
 	// Masking says which parts of Variables and connections are not shown.
 	Masking mask.Rules
+	// Fleet is nil where there is no server.
+	Fleet *fleet.Fleet
 	// Python is nil where none has been started.
 	Python Python
 	// Serving is false when a command works on the home with no server.

@@ -45,13 +45,15 @@ type Options struct {
 	Log     *slog.Logger
 }
 
-// Fleet is the workers of one leader.
+// Fleet is the workers of one leader. Its fields may be set until [Fleet.Resume].
 type Fleet struct {
 	Options
-	// Bus reaches the workers that run by themselves. If it is nil, none is offered anything. Set it before [Fleet.Run].
+	// Bus reaches the workers that run by themselves. If it is nil, none is offered anything.
 	Bus Carrier
-	// MayBeDeposed reports whether another server may be about to lead. It may be nil. Set it before any call is answered.
+	// MayBeDeposed reports whether another server may be about to lead.
 	MayBeDeposed func() bool
+	// RosterChanged is called when workers come, go or change their state.
+	RosterChanged func()
 
 	began time.Time
 	// offered and changed wake [Fleet.Run].
@@ -83,6 +85,7 @@ type attempt struct {
 func New(options Options) *Fleet {
 	return &Fleet{
 		Options: options, began: time.Now(), offered: make(chan struct{}, 1), changed: make(chan struct{}, 1),
+		MayBeDeposed: func() bool { return false }, RosterChanged: func() {},
 		attempts: map[dag.Token]*attempt{}, members: map[string]*member{}, servedAt: map[string]time.Time{},
 	}
 }
@@ -164,7 +167,7 @@ func (f *Fleet) sweep(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err != nil {
+	if err != nil || f.MayBeDeposed() {
 		return err
 	}
 	for _, token := range void {

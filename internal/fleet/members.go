@@ -49,7 +49,7 @@ var errMayBeDeposed = fmt.Errorf("%w: another server may be about to lead", sche
 
 // beat needs no database, so that workers' tasks go on while that is away.
 func (f *Fleet) beat(c caller, beat wire.Heartbeat) (wire.Orders, error) {
-	if f.MayBeDeposed != nil && f.MayBeDeposed() {
+	if f.MayBeDeposed() {
 		return wire.Orders{}, errMayBeDeposed // the next leader would not know of this lease
 	}
 	if c.only != "" {
@@ -185,7 +185,8 @@ func (f *Fleet) Workers() []Worker {
 	return workers
 }
 
-const ready = "ready"
+// Ready is the state of a worker that takes tasks.
+const Ready = "ready"
 
 func (m *member) state(lease time.Duration) string {
 	switch {
@@ -196,11 +197,11 @@ func (m *member) state(lease time.Duration) string {
 	case m.Trouble != "":
 		return "troubled"
 	}
-	return ready
+	return Ready
 }
 
 func (m *member) slots(lease time.Duration) int {
-	if m.state(lease) != ready {
+	if m.state(lease) != Ready {
 		return 0
 	}
 	return m.Concurrency

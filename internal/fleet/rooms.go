@@ -23,6 +23,7 @@ func (f *Fleet) tellRooms(ctx context.Context) error {
 	err := f.Scheduler.SetRooms(ctx, rooms)
 	if err == nil {
 		f.rooms = &rooms
+		f.RosterChanged()
 	}
 	return err
 }

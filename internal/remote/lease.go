@@ -141,7 +141,7 @@ func (w *Worker) lapse(lease time.Duration) {
 	if w.hasLease() {
 		return
 	}
-	if stopped := w.local.Abandon(errLapsed, graceOf(lease)); stopped > 0 {
+	if stopped := w.local.Interrupt(errLapsed.Error(), graceOf(lease)); stopped > 0 {
 		w.Log.Error("no server answers, and the lease is about to end; stopping the tasks, so that none runs twice at once", "tasks", stopped)
 	}
 	for _, h := range w.holds {

@@ -15,6 +15,7 @@ import (
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/discover"
+	"github.com/baram-project/baram/internal/fleet"
 	"github.com/baram-project/baram/internal/history"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/loader"
@@ -40,6 +41,7 @@ type engine struct {
 	worker    *worker.Worker
 	triggerer *triggerer.Triggerer
 	alerts    *alert.Outbox
+	fleet     *fleet.Fleet // nil but in a server
 	stopLoop  func()
 }
 
@@ -53,6 +55,8 @@ type engineOptions struct {
 	observe func(plan.Changes)
 	start   func(plan.Start) // takes the worker's offers instead
 	log     *slog.Logger
+	// leads says that workers on other machines may report to it.
+	leads bool
 	// throwaway says that the state ends with this engine.
 	throwaway bool
 }
@@ -95,8 +99,12 @@ func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, option
 		e.control.Python = e.worker
 	}
 	e.triggerer = triggerer.New(triggerer.Options{Scheduler: e.tasks, Python: e.python, Logs: options.logs, Log: options.log})
+	if options.leads {
+		e.fleet = e.newFleet(options.logs, options.log)
+		e.control.Fleet = e.fleet
+	}
 	e.stopLoop = background(func(ctx context.Context) {
-		e.scheduler.Run(ctx, effects{e.worker, e.triggerer, e.tasks, options.start})
+		e.scheduler.Run(ctx, effects{e.worker, e.triggerer, e.tasks, e.fleet, options.start})
 	})
 	return e, nil
 }
@@ -106,13 +114,17 @@ type effects struct {
 	*worker.Worker
 	triggerer *triggerer.Triggerer
 	tasks     *taskapi.Service
+	fleet     *fleet.Fleet
 	start     func(plan.Start)
 }
 
 func (e effects) Start(start plan.Start) {
-	if e.start != nil {
+	switch {
+	case e.start != nil:
 		e.start(start)
-	} else {
+	case e.fleet != nil && e.fleet.Takes(start):
+		e.fleet.Start(start)
+	default:
 		e.Worker.Start(start)
 	}
 }
@@ -128,12 +140,16 @@ func (e effects) Listen(listen plan.Listen) {
 func (e effects) Stop(token dag.Token) {
 	e.Worker.Stop(token)
 	e.triggerer.Stop(token)
+	if e.fleet != nil {
+		e.fleet.Stop(token)
+	}
 }
 
 func pythonOptions(cfg *config.Config, options engineOptions) interp.Options {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains([]string{"BARAM_FERNET_KEY", "BARAM_DATABASE", "BARAM_SCRATCH_DATABASE", "BARAM_CHANNEL"}, name)
+		return slices.Contains([]string{"BARAM_FERNET_KEY", "BARAM_DATABASE", "BARAM_SCRATCH_DATABASE", "BARAM_CHANNEL"}, name) ||
+			name == config.WorkerKeyVariable || name == "BARAM_WORKERS_NATS"
 	})
 	return interp.Options{
 		Python: cfg.Python, Env: append(env, options.env...), Secrets: cfg.Secrets(), LoadTimeout: cfg.ImportTimeout,

@@ -21,7 +21,7 @@ import (
 // get the shutdown grace, unless hurry ends first.
 func Serve(ctx, hurry context.Context, cfg *config.Config, log *slog.Logger) error {
 	h := home(cfg.Home)
-	if err := prepareFolder(h, cfg.Dags); err != nil {
+	if err := errors.Join(checkWorkers(cfg.Workers), prepareFolder(h, cfg.Dags)); err != nil {
 		return err
 	}
 	unlock, err := h.lockForServing(ctx)
@@ -98,7 +98,7 @@ func (s *server) lead(ctx, hurry context.Context, opened *store.Store, post *pee
 	defer logs.Close()
 	watchers := newWatchers()
 	e, err := startEngine(ctx, cfg, opened, engineOptions{
-		cache: h.path("cache"), env: []string{"BARAM_HOME=" + cfg.Home}, logs: logs, log: log,
+		cache: h.path("cache"), env: []string{"BARAM_HOME=" + cfg.Home}, logs: logs, log: log, leads: true,
 		observe: func(changes plan.Changes) {
 			narrate(log, changes)
 			watchers.observe(changes)
@@ -117,6 +117,14 @@ func (s *server) lead(ctx, hurry context.Context, opened *store.Store, post *pee
 	defer e.keepDatabase(log)()
 	keeper.Raise = e.alerts.Raise
 	defer keepHouse(cfg, keeper, logs.Compress, log)()
+	if e.fleet.RosterChanged = func() { watchers.edited("") }; post != nil {
+		e.fleet.MayBeDeposed = func() bool { return post.Roll.Watched(opened.RenewedAt(), time.Now()) >= fenceAfter }
+	}
+	stopFleet, err := e.runFleet(ctx, h.describe("baram serve"))
+	if err != nil {
+		return err
+	}
+	defer stopFleet()
 	if err := e.resume(ctx); err != nil {
 		return err
 	}
@@ -132,7 +140,7 @@ func (s *server) lead(ctx, hurry context.Context, opened *store.Store, post *pee
 		// A full disk must not keep the server from starting, and cleaning up.
 		log.Error("no admin was made; make one with: baram users create", "error", err)
 	}
-	site, role := e.site(files, logs, watchers, log), ""
+	site, role := e.fleet.Handler(e.site(files, logs, watchers, log)), ""
 	cutOff := make(chan struct{})
 	if post != nil {
 		role, e.control.Logs = leaderRole, logs
@@ -217,7 +225,7 @@ func (e *engine) windDown(hurry context.Context, log *slog.Logger) error {
 	e.control.Stopping.Store(true)
 	grace, cancel := context.WithTimeout(hurry, e.config.ShutdownGrace)
 	defer cancel()
-	mortal := func(p *plan.Planner) int { return p.Alive() - e.worker.Lasting() }
+	mortal := func(p *plan.Planner) int { return p.Alive() - e.worker.Lasting() - len(p.Elsewhere()) }
 	var alive int
 	_ = e.scheduler.Steer(context.Background(), func(p *plan.Planner) {
 		p.SetMode(plan.Draining)

@@ -7,17 +7,28 @@ import (
 )
 
 // hurriedError is a shutdown that cannot wait for the usual grace.
-type hurriedError struct{ grace time.Duration }
-
-func (hurriedError) Error() string {
-	return "this server has lost touch with the database, and another may take this task over"
+type hurriedError struct {
+	shutdownError
+	grace time.Duration
 }
 
-func (hurriedError) Unwrap() error { return shutdownError{} }
+func (e hurriedError) Unwrap() error { return e.shutdownError }
 
 // Abandon begins the shutdown that [Worker.Close] completes, and kills whatever is left after the grace.
 // It is for a worker whose tasks are about to be retried elsewhere. It does not wait.
-func (w *Worker) Abandon(grace time.Duration) { w.shutdown(hurriedError{grace}) }
+func (w *Worker) Abandon(grace time.Duration) {
+	w.shutdown(hurriedError{shutdownError{why: "this server has lost touch with the database, and another may take this task over"}, grace})
+}
+
+// Interrupt is [Worker.Abandon] for a worker that is to go on. It ends the attempts' jobs too, and returns how many attempts there were.
+func (w *Worker) Interrupt(why string, grace time.Duration) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, stop := range w.stops {
+		stop(hurriedError{shutdownError{why: why, throwaway: true}, grace})
+	}
+	return len(w.stops)
+}
 
 // grace is the time from SIGTERM to SIGKILL for an attempt whose context has ended.
 func (w *Worker) grace(ctx context.Context) time.Duration {

@@ -86,7 +86,7 @@ func (a *attempt) runProcess(ctx context.Context) dag.Exit {
 		return dag.Exit{Planned: true} // nothing of it has run
 	}
 	if a.log == nil {
-		a.log = a.Logs.Open(a.Key, a.Try)
+		a.log = a.OpenLog(a.Start)
 	}
 	a.Python.Handover.Give(a.Key, process.Secrets())
 	process.SetOutput(a.log)
@@ -151,7 +151,7 @@ func (a *attempt) failToStart(err error) dag.Exit {
 	if a.Callback != dag.NoState {
 		a.Log.Warn("a callback could not run", "dag", a.Key.DagID, "run", a.Key.RunID, "task", a.Key.TaskID, "error", err)
 	}
-	log := a.Logs.Open(a.Key, a.Try)
+	log := a.OpenLog(a.Start)
 	defer a.closeLog(log)
 	if problem, ok := errors.AsType[*dag.Problem](err); ok && problem.Traceback != "" {
 		log.Note(tasklog.Error, problem.Traceback)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"slices"
 	"time"
 
@@ -153,6 +154,9 @@ func (w *Worker) adoptJobs(ctx context.Context, open []dag.Attempt) (map[dag.Tok
 	jobs, err := w.Jobs.Inherited(ctx)
 	adopted := map[dag.Token]bool{}
 	for _, job := range jobs {
+		if slices.ContainsFunc(open, func(a dag.Attempt) bool { return a.Session.Worker != "" && isOf(job, a) }) {
+			continue
+		}
 		isOpen := slices.ContainsFunc(open, func(a dag.Attempt) bool { return a.Token == job.Token })
 		if isOpen && !w.Jobs.Lasts(job) {
 			w.Jobs.Forget(job)
@@ -162,6 +166,21 @@ func (w *Worker) adoptJobs(ctx context.Context, open []dag.Attempt) (map[dag.Tok
 		w.launch(job.Token, func(ctx context.Context) { w.adopt(ctx, job, isOpen) })
 	}
 	return adopted, err
+}
+
+func isOf(job *action.Record, a dag.Attempt) bool { return job.Key == a.Key && job.Try == a.Try }
+
+// EndJobs abandons the jobs of an attempt whose worker is lost. What it cannot find, the next server does.
+func (w *Worker) EndJobs(ctx context.Context, lost dag.Attempt) {
+	if lost.Outcome == dag.Deferred {
+		return // its job is this server's by now
+	}
+	jobs, _ := w.Jobs.Inherited(ctx)
+	for _, job := range jobs {
+		if isOf(job, lost) {
+			w.Jobs.Abandon(job, action.Print(io.Discard))
+		}
+	}
 }
 
 // adopt asks whether the job counts only once it can be stopped, so that no clear falls in between.

@@ -7,6 +7,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -56,15 +57,22 @@ type Options struct {
 	Actions map[string]action.Kind
 	// Throwaway says that no server will follow to adopt a job.
 	Throwaway bool
+
+	// On another machine than the server, these replace what the log of a task says at a shutdown, and where that log goes.
+	Farewell string
+	OpenLog  func(plan.Start) *tasklog.Log
 }
 
 // errOverruled and shutdownError say why an attempt is being stopped.
 var errOverruled = errors.New("the scheduler has given this task another state")
 
-type shutdownError struct{ throwaway bool }
+type shutdownError struct {
+	why       string
+	throwaway bool
+}
 
-func (shutdownError) Error() string {
-	return "the server is stopping; this try starts over at the next start, and uses up no retry"
+func (e shutdownError) Error() string {
+	return cmp.Or(e.why, "the server is stopping; this try starts over at the next start, and uses up no retry")
 }
 
 func (e shutdownError) Is(target error) bool { return target == action.ErrPaused && !e.throwaway }
@@ -98,6 +106,9 @@ func New(options Options) *Worker {
 	w := &Worker{Options: options, stops: map[dag.Token]context.CancelCauseFunc{}, askers: make(chan struct{}, 8)}
 	w.ctx, w.shutdown = context.WithCancelCause(context.Background())
 	w.loads = loads{python: options.Python, scheduler: options.Scheduler, latest: map[string]*load{}}
+	if w.OpenLog == nil {
+		w.OpenLog = func(start plan.Start) *tasklog.Log { return w.Logs.Open(start.Key, start.Try) }
+	}
 	w.Jobs = action.NewRunner(options.Actions, insistentRecords{w}, options.Log)
 	return w
 }
@@ -144,7 +155,7 @@ func (w *Worker) Stop(token dag.Token) {
 func (w *Worker) Close() error {
 	const patience = 20 * time.Second
 	defer time.AfterFunc(patience, func() { w.impatient.Store(true) }).Stop()
-	w.shutdown(shutdownError{throwaway: w.Throwaway})
+	w.shutdown(shutdownError{w.Farewell, w.Throwaway})
 	w.alive.Wait()
 	w.Jobs.Close()
 	w.loads.close()
@@ -155,12 +166,13 @@ func (w *Worker) Close() error {
 }
 
 // Recover ends the attempts that an earlier server started and did not see exit, or adopts their jobs.
+// It leaves those of workers elsewhere alone.
 func (w *Worker) Recover(ctx context.Context, open []dag.Attempt) error {
 	const cause = "the server died while this was running"
 	killing, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	for _, a := range open {
-		if !session.Survives(a.Session) {
+		if a.Session.Worker != "" || !session.Survives(a.Session) {
 			continue
 		}
 		if _, err := session.Kill(killing, a.Session.ID); err != nil {
@@ -172,7 +184,7 @@ func (w *Worker) Recover(ctx context.Context, open []dag.Attempt) error {
 		return err
 	}
 	for _, a := range open {
-		if a.StartedAt.IsZero() || adopted[a.Token] {
+		if a.StartedAt.IsZero() || a.Session.Worker != "" || adopted[a.Token] {
 			continue
 		}
 		log := w.Logs.Open(a.Key, a.Try) // closing it compresses what the crash left

@@ -27,6 +27,7 @@ func Routes(site *kit.Site) {
 	site.Handle("GET /admin/pools/tasks", kit.Viewer.Scoped(), showPoolTasks)
 	site.Handle("GET /admin/pools/export", kit.Viewer.Scoped(), exportPools)
 	pools.routes(site)
+	site.Handle("GET /admin/workers", kit.Viewer, showWorkers)
 
 	site.Handle("GET /admin/users", kit.Admin, showUsers)
 	site.Handle("GET /admin/users/new", kit.Admin, showNewUser)

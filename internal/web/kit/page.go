@@ -85,7 +85,7 @@ type section struct {
 var sections = []section{
 	{"Browse", []Link{{"SLA Misses", MissesURL}, {"Runs", RunsURL}, {"Alerts", AlertsURL}, {"Assets", AssetsURL}, {"Audit Log", AuditURL}}},
 	{"Admin", []Link{
-		{"Variables", VariablesURL}, {"Connections", ConnectionsURL}, {"Pools", PoolsURL}, {"Users", UsersURL},
+		{"Variables", VariablesURL}, {"Connections", ConnectionsURL}, {"Pools", PoolsURL}, {"Workers", WorkersURL}, {"Users", UsersURL},
 		{"Tokens", TokensURL}, {"Storage", StorageURL}, {"Settings", SettingsURL},
 	}},
 }

@@ -34,6 +34,7 @@ const (
 	VariablesURL   URL = "./admin/variables"
 	ConnectionsURL URL = "./admin/connections"
 	PoolsURL       URL = "./admin/pools"
+	WorkersURL     URL = "./admin/workers"
 	UsersURL       URL = "./admin/users"
 	TokensURL      URL = "./admin/tokens"
 	StorageURL     URL = "./admin/storage"

@@ -1,0 +1,78 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/baram-project/baram/internal/config"
+	"github.com/baram-project/baram/internal/fleet"
+	"github.com/baram-project/baram/internal/fleet/bus"
+	"github.com/baram-project/baram/internal/tasklog"
+)
+
+// newFleet is for a leader. With no NATS it offers nothing, and still sees out the attempts that workers had before.
+func (e *engine) newFleet(logs *tasklog.Logs, log *slog.Logger) *fleet.Fleet {
+	return fleet.New(fleet.Options{
+		Settings: e.config.Workers, Dags: e.config.Dags, Scheduler: e.scheduler, Tasks: e.tasks,
+		Logs: logs, Handover: &e.python.Handover, EndJobs: e.worker.EndJobs, Log: log,
+	})
+}
+
+// runFleet comes before the planner offers anything.
+func (e *engine) runFleet(ctx context.Context, name string) (stop func(), err error) {
+	closeBus := func() {}
+	if settings := e.config.Workers; settings.NATS != "" {
+		trust, err := trusting(settings)
+		if err != nil {
+			return nil, err
+		}
+		offers, err := bus.Connect(settings, name, trust, e.fleet.Changed)
+		if err != nil {
+			return nil, err
+		}
+		e.fleet.Bus, closeBus = offers, offers.Close
+	}
+	if err := e.fleet.Resume(ctx); err != nil {
+		closeBus()
+		return nil, err
+	}
+	stopRunning := background(e.fleet.Run)
+	return func() {
+		stopRunning()
+		closeBus()
+	}, nil
+}
+
+// checkWorkers refuses at the start what would otherwise fail only once this server leads.
+func checkWorkers(settings config.Workers) error {
+	if settings.NATS == "" {
+		return nil
+	}
+	if _, err := trusting(settings); err != nil {
+		return err
+	}
+	return settings.CheckKey()
+}
+
+// trusting is nil where the system's certificates are enough.
+func trusting(settings config.Workers) (*tls.Config, error) {
+	if settings.CA == "" {
+		return nil, nil
+	}
+	text, err := os.ReadFile(settings.CA)
+	if err != nil {
+		return nil, fmt.Errorf("read ca under [workers]: %w", err)
+	}
+	trusted, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if !trusted.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%s, which is ca under [workers], holds no certificate in PEM", settings.CA)
+	}
+	return &tls.Config{RootCAs: trusted}, nil
+}
