@@ -26,7 +26,7 @@ with DAG("flow", schedule=None, on_success_callback=lambda _: where("callback"))
     @task
     def numbers():
         where("numbers")
-        print(greeting, BaseHook.get_connection("store").password, sorted(k for k in os.environ if k.startswith("BARAM_WORKER")))
+        print(greeting, BaseHook.get_connection("store").password, [k for k in ("BARAM_WORKER_KEY", "BARAM_WORKERS_NATS") if k in os.environ])
         until("go")
         return [1, 2, 3]
 

@@ -42,6 +42,8 @@ type Settings struct {
 	BaseURL  string `json:"base_url"`
 	// PreferBuiltIn names the providers whose operators are ours even where they are installed.
 	PreferBuiltIn []string `json:"prefer_built_in"`
+	// HasWorkers says that a task's queue chooses its machine.
+	HasWorkers bool `json:"has_workers"`
 }
 
 // Interpreter hands out fresh Python processes.

@@ -21,7 +21,8 @@ type hold struct {
 }
 
 // pull takes a queue's offers whenever there is a slot for one.
-func (w *Worker) pull(ctx context.Context, name string, queue *bus.Queue) {
+func (w *Worker) pull(ctx context.Context, offers *bus.Bus, name string) {
+	queue := offers.Queue(name)
 	for ctx.Err() == nil {
 		err := queue.Ensure(ctx)
 		if ctx.Err() != nil {
@@ -29,7 +30,7 @@ func (w *Worker) pull(ctx context.Context, name string, queue *bus.Queue) {
 		}
 		if w.setTrouble(name, err); err != nil {
 			pause(ctx, retryPause)
-		} else if w.await(ctx, w.hasSlot) {
+		} else if w.await(ctx, func() bool { return w.hasSlot() || offers.Trouble() != nil }) {
 			queue.Next(ctx, func(offer wire.Offer) bool { return w.take(ctx, offer) })
 		}
 	}

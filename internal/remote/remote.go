@@ -43,7 +43,7 @@ type Worker struct {
 	local *worker.Worker
 
 	mu       sync.Mutex
-	changed  chan struct{} // closed when a slot or the lease may have come
+	changed  chan struct{} // closed when a slot, the lease or NATS has come or gone
 	holds    map[dag.Token]*hold
 	troubles map[string]string    // by queue
 	ready    map[string]readiness // by file
@@ -74,7 +74,11 @@ func New(options Options, attempts worker.Options) *Worker {
 
 // Serve runs the tasks of the queues until ctx ends. Running tasks then get the shutdown grace, unless hurry ends first.
 func (w *Worker) Serve(ctx, hurry context.Context) error {
-	offers, err := bus.Connect(w.Settings, "baram worker "+w.Name, w.Trust, func() {})
+	offers, err := bus.Connect(w.Settings, "baram worker "+w.Name, w.Trust, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.notify()
+	})
 	if err != nil {
 		return err
 	}
@@ -85,7 +89,7 @@ func (w *Worker) Serve(ctx, hurry context.Context) error {
 	return w.work(ctx, hurry, func(ctx context.Context) {
 		var pulling sync.WaitGroup
 		for _, name := range w.Queues {
-			pulling.Go(func() { w.pull(ctx, name, offers.Queue(name)) })
+			pulling.Go(func() { w.pull(ctx, offers, name) })
 		}
 		pulling.Wait()
 	})

@@ -156,7 +156,7 @@ func pythonOptions(cfg *config.Config, options engineOptions) interp.Options {
 		Settings: interp.Settings{
 			AirflowVersion: cfg.AirflowVersion, Conf: cfg.Airflow, AirflowHome: cfg.AirflowHome,
 			DagsFolder: cfg.Dags, Paths: cfg.PythonPaths(), CacheDir: options.cache, BaseURL: cfg.BaseURL,
-			PreferBuiltIn: cfg.PreferBuiltIn,
+			PreferBuiltIn: cfg.PreferBuiltIn, HasWorkers: cfg.Workers.NATS != "",
 		},
 	}
 }

@@ -17,6 +17,7 @@ class Host:
     cache_dir: str = ""
     base_url: str = "http://localhost:8080"
     prefer_built_in: list[str] = field(default_factory=list)  # providers, such as "ssh"
+    has_workers: bool = False  # on other machines
     # True under `baram python`, where the process is the user's to run, and not a task's.
     is_interactive: bool = False
 

@@ -11,6 +11,7 @@ import jinja2
 
 from airflow._authoring.dag import DAG
 from airflow._authoring.operator import BaseOperator
+from airflow._host import host
 from airflow._runtime import problems
 from airflow.configuration import conf
 
@@ -21,8 +22,8 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
     default_queue = conf.get("operators", "default_queue")
     for task in (task for dag in dags for task in dag.tasks):
         arguments = vars(task).get("partial_kwargs", vars(task))
-        if task.queue != default_queue:
-            first.setdefault(f"baram has no queues: a task in {task.queue!r} runs on this machine", task)
+        if task.queue != default_queue and not host.has_workers:
+            first.setdefault(f"[workers] is not set up, so a task in the queue {task.queue!r} runs on this machine", task)
         for message in (*_of_template_files(task, arguments), *_of_command(arguments)):
             first.setdefault(message, task)
     return [problems.at(task._source, message) for message, task in first.items()]
