@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"strconv"
@@ -70,11 +71,15 @@ type Cell struct {
 	Title string
 }
 
-func (m Matrix) longest() (longest time.Duration) {
+// longest goes by the runs that have ended, if any has. One that waits for days would flatten the rest.
+func (m Matrix) longest() time.Duration {
+	var ended, all time.Duration
 	for _, c := range m.Columns {
-		longest = max(longest, c.Took)
+		if all = max(all, c.Took); dag.RunState(c.State).Finished() {
+			ended = max(ended, c.Took)
+		}
 	}
-	return longest
+	return cmp.Or(ended, all)
 }
 
 // barHeight is in hundredths.
@@ -83,7 +88,7 @@ func (c Column) barHeight(longest time.Duration) int {
 	if c.Took <= 0 {
 		return 0
 	}
-	return max(least, int(100*c.Took.Seconds()/longest.Seconds()))
+	return max(least, int(100*min(1, c.Took.Seconds()/longest.Seconds())))
 }
 
 // ticks returns a label for every few columns, with the time of day only if the runs are less than a day apart.

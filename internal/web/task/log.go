@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/a-h/templ"
+
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/tasklog"
@@ -140,6 +142,14 @@ func (v logView) at(u kit.URL) kit.URL {
 	return u.With("try_number", strconv.Itoa(v.Try)).With("q", v.filter.Text).With("level", v.levelName())
 }
 
+// logURL is a log's download, or what is below that. A key with no task is for the log of a run's callbacks.
+func logURL(key dag.InstanceKey, try int, below ...string) kit.URL {
+	if key.TaskID == "" {
+		return kit.RunURL(key.RunKey).Join("log").Join(below...)
+	}
+	return kit.TaskURL(key).Join("log").Join(below...).With("try_number", strconv.Itoa(try))
+}
+
 func (v logView) url() kit.URL { return v.at(kit.TaskURL(v.Key)) }
 
 func (v logView) earlierURL() kit.URL {
@@ -163,16 +173,21 @@ func (v logView) lineURL(number int) kit.URL {
 	return kit.TaskURL(v.Key).With("try_number", strconv.Itoa(v.Try)).With("line", strconv.Itoa(number))
 }
 
-// pieces cuts a text so that every second piece is what was sought.
-func (v logView) pieces(text string) (pieces []string) {
+// marking is no template, which would put spaces around each mark.
+func (v logView) marking(line tasklog.Excerpt) templ.Component {
 	const mostMarked = 50
-	end := 0
+	var html strings.Builder
+	text, end := line.Text, 0
 	if v.sought != nil {
 		for _, found := range v.sought.FindAllStringIndex(text, mostMarked) {
-			pieces, end = append(pieces, text[end:found[0]], text[found[0]:found[1]]), found[1]
+			fmt.Fprintf(&html, "%s<mark>%s</mark>", templ.EscapeString(text[end:found[0]]), templ.EscapeString(text[found[0]:found[1]]))
+			end = found[1]
 		}
 	}
-	return append(pieces, text[end:])
+	if html.WriteString(templ.EscapeString(text[end:])); line.Omitted > 0 {
+		fmt.Fprintf(&html, "<em>… and %s, which the download has</em>", kit.Count(line.Omitted, "more byte"))
+	}
+	return templ.Raw(html.String())
 }
 
 func downloadLog(r *kit.Request, key dag.InstanceKey) error {

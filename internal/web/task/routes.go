@@ -14,7 +14,7 @@ import (
 var static embed.FS
 
 // PanelAssets are what a side panel with a [Panel] needs.
-var PanelAssets = []string{"task/panel.css", "task/links.js", why.Styles, actions.Styles, markdown.Styles}
+var PanelAssets = []string{"task/panel.css", "task/later.js", why.Styles, actions.Styles, markdown.Styles}
 
 // Routes adds the package's pages to the site. The paths are Airflow 3's, which ti.log_url and alerts give.
 func Routes(site *kit.Site) {
@@ -23,8 +23,10 @@ func Routes(site *kit.Site) {
 		site.Handle("GET "+path, kit.Viewer, ofInstance(show))
 		site.Handle("GET "+path+"/log", kit.Viewer, ofInstance(downloadLog))
 		site.Handle("GET "+path+"/log/stream", kit.Viewer, ofInstance(streamLog))
+		site.Handle("GET "+path+"/log/tail", kit.Viewer, ofInstance(showTail))
 		site.Handle("GET "+path+"/xcom", kit.Viewer, ofInstance(downloadXCom))
 		site.Handle("GET "+path+"/links", kit.Viewer, ofInstance(showLinks))
 	}
 	site.Handle("GET /dags/{dag}/runs/{run}/log", kit.Viewer, ofInstance(downloadLog))
+	site.Handle("GET /dags/{dag}/runs/{run}/log/tail", kit.Viewer, ofInstance(showTail))
 }

@@ -56,6 +56,14 @@ func (s Summary) Name() string {
 	return actions.Label(key, s.Label)
 }
 
+// LogEnded is zero while the instance runs. Whatever else it does, its log rests.
+func (s Summary) LogEnded() time.Time {
+	if s.State == dag.Running {
+		return time.Time{}
+	}
+	return cmp.Or(s.EndedAt, s.StartedAt, s.RunAfter)
+}
+
 // options are those of the task that most often explain what it does, where they are set.
 func options(t *dag.Task) (set []string) {
 	add := func(name string, value any, isSet bool) {
@@ -88,6 +96,14 @@ func showLinks(r *kit.Request, key dag.InstanceKey) error {
 func isWebAddress(text string) bool {
 	u, err := url.Parse(text)
 	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Host != ""
+}
+
+func showTail(r *kit.Request, key dag.InstanceKey) error {
+	v, err := findLog(r, key)
+	if err != nil {
+		return err
+	}
+	return r.Fragment(http.StatusOK, tail(v.Key, lastLines(r, v.Key, v.Try)))
 }
 
 // lastLines returns none where the log cannot be read, which its own page explains.

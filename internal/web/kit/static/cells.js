@@ -119,6 +119,7 @@ document.addEventListener("keydown", async (event) => {
 
 let shown = {};
 let isAtEnd = true;
+let width = innerWidth;
 document.addEventListener("scroll", ({ target }) => target === cells && (isAtEnd = cells.scrollWidth - cells.scrollLeft - cells.clientWidth < 8), true);
 
 // A new range shows its latest run, and a new choice is brought into view. A live update moves nothing else.
@@ -133,5 +134,11 @@ function adopt() {
   if (hasMoved && (shown.choice !== was.choice || shown.last !== was.last)) reveal(chosen());
 }
 
+addEventListener("resize", () => {
+  if (!cells || innerWidth === width) return; // a phone's height changes as it scrolls
+  width = innerWidth;
+  if (isAtEnd) cells.scrollLeft = cells.scrollWidth;
+  reveal(chosen());
+});
 document.addEventListener("baram:patched", adopt);
 adopt();
