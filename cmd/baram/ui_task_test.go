@@ -196,7 +196,7 @@ other = DAG("other", schedule=None)
 	}
 
 	const page = "/dags/marked/runs/first/tasks/group.shown"
-	b.open(page + plantedIn("q", "level"))
+	b.open(page + queryOf(planted, "q", "level"))
 	b.seeAsText(".log mark")
 	s.put("go", "")
 	b.see(".log .line", "later "+planted)
@@ -226,7 +226,7 @@ other = DAG("other", schedule=None)
 	s.awaitRows(`SELECT count(*) FROM attempt WHERE task_id = '' AND ended_at IS NOT NULL`, "1")
 	b.open("/dags/marked/runs/first")
 	b.seeAsText("#panel .tail")
-	b.open("/dags/marked/runs/first" + plantedIn("q", "task", "flip", "until"))
+	b.open("/dags/marked/runs/first" + queryOf(planted, "q", "task", "flip", "until"))
 	b.seeAsText("#panel h2")
 	b.fill("[name=q]", "not "+planted)
 	b.seeAsText(".unfound")

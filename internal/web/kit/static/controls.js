@@ -150,6 +150,13 @@ function submitSoon({ target, type, isComposing }) {
 }
 for (const type of ["input", "compositionend", "change"]) document.addEventListener(type, submitSoon);
 
+// A filter within a region follows the links that change it, unless it is being used.
+document.addEventListener("baram:patched", () => {
+  for (const form of document.querySelectorAll("[data-live] form[data-auto][data-swap]")) {
+    if (!form.contains(document.activeElement)) form.reset();
+  }
+});
+
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
     for (const menu of document.querySelectorAll(".menu[open]")) {
