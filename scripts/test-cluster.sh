@@ -39,7 +39,7 @@ write_config() {
   mkdir -p "$pki" "$state/cni"
   {
     openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=test-ca \
-      -keyout "$pki/ca.key" -out "$pki/ca.crt"
+      -keyout "$pki/ca.key" -out "$pki/ca.crt" -addext keyUsage=critical,keyCertSign
     openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /O=system:masters/CN=admin \
       -CA "$pki/ca.crt" -CAkey "$pki/ca.key" -keyout "$pki/tls.key" -out "$pki/tls.crt" \
       -addext basicConstraints=CA:FALSE -addext extendedKeyUsage=serverAuth,clientAuth \
