@@ -28,6 +28,10 @@ IMAGE = "` + busybox + `"
 def shell(script):
     return {"image": IMAGE, "cmds": ["sh", "-ec", "trap 'exit 143' TERM; gate() { until [ -e /site/$1 ]; do sleep 0.2; done; }; " + script]}
 
+class Wrapped(KubernetesPodOperator):
+    def execute(self, context):
+        mark("wrapped got", super().execute(context))
+
 def pod(task_id, script="true", **arguments):
     site = {"volumes": [{"name": "site", "hostPath": {"path": os.environ["SITE"]}}], "volume_mounts": [{"name": "site", "mountPath": "/site"}]}
     return KubernetesPodOperator(task_id=task_id, **shell(script) | site | arguments)
@@ -173,20 +177,18 @@ with DAG("d", schedule=None):
 
 func podEndings(p *podSite) {
 	p.start(`
-class Wrapped(KubernetesPodOperator):
-    def execute(self, context):
-        mark("wrapped got", super().execute(context))
-
 with DAG("d", schedule=None):
     pod("failed", "printf 'no newline'; exit 3", on_finish_action="delete_succeeded_pod", log_events_on_failure=True)
     pod("quiet", "echo unwanted", get_logs=False, on_finish_action="delete_succeeded_pod")
     pod("skipped", "exit 99", skip_on_exit_code=[98, 99], deferrable=True)
     pod("garbled", "echo '{' > /airflow/xcom/return.json", do_xcom_push=True)
     pod("unprepared", init_containers=[{"name": "prepare", "image": IMAGE, "command": ["false"]}], do_xcom_push=True)
+    proxy = {"name": "istio-proxy", "image": IMAGE, "command": shell("while sleep 0.05; do echo chatter; done")["cmds"]}
+    pod("meshed", "sleep 1", full_pod_spec={"spec": {"containers": [{"name": "base"}, proxy]}}, container_logs=True)
     Wrapped(task_id="wrapped", do_xcom_push=True, **shell("echo 7 > /airflow/xcom/return.json"))
 `)
 	p.awaitRun("d", "failed")
-	p.wantTasks("failed failed 1\ngarbled failed 1\nquiet success 1\nskipped skipped 1\nunprepared failed 1\nwrapped success 1")
+	p.wantTasks("failed failed 1\ngarbled failed 1\nmeshed success 1\nquiet success 1\nskipped skipped 1\nunprepared failed 1\nwrapped success 1")
 	p.wantLogged("failed", "[base] no newline\n", `container "base" exited with code 3`, "Event: Normal Scheduled")
 	p.wantLogged("garbled", "return.json that is not JSON")
 	p.wantLogged("unprepared", `init container "prepare" exited with code 1`)
@@ -203,20 +205,29 @@ with DAG("d", schedule=None):
     pod("unpulled", image="localhost:1/absent:1")
     pod("unplaced", node_selector={"pool": "gpu"}, startup_timeout_seconds=5, deferrable=True)
     pod("greedy", "exec awk 'BEGIN { s = 1; while (1) s = s s }'", container_resources={"limits": {"memory": "32Mi"}})
-    pod("unconfigured", secrets=[Secret("env", "WORD", "absent", "word")], startup_timeout_seconds=8)
+    pod("unconfigured", secrets=[Secret("env", "WORD", "absent", "word")], startup_timeout_seconds=12)
     pod("invalid", labels={"team": "no spaces"})
     pod("removed", "echo begun; gate never")
+    pod("evicted", "echo begun; gate never", name="evicted", random_name_suffix=False)
+    pod("overdue", "gate never", active_deadline_seconds=3)
 `)
 	p.awaitInLog("removed", "[base] begun")
 	p.kubectl("", "delete", "pod", "--wait=false", "-l", "task_id=removed")
+	p.awaitInLog("evicted", "[base] begun")
+	p.kubectl(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "evicted"}}`,
+		"create", "-f", "-", "--raw", "/api/v1/namespaces/"+p.namespace+"/pods/evicted/eviction")
 	p.awaitRun("d", "failed")
-	p.wantTasks("greedy failed 1\ninvalid failed 1\nremoved failed 1\nunconfigured failed 1\nunplaced failed 1\nunpulled failed 1")
+	if others := p.query(`SELECT task_id FROM task_instance WHERE state != 'failed'`); others != "" {
+		p.Errorf("these did not fail: %s", others)
+	}
 	p.wantLogged("unpulled", `failed: the image cannot be pulled: "localhost:1/absent:1"`)
 	p.wantLogged("unplaced", "within 5s: the pod cannot be placed on a node", "didn't match Pod's node affinity/selector")
 	p.wantLogged("greedy", "ran out of memory: an out-of-memory kill (OOMKilled) ended it at its limit of 32Mi")
 	p.wantLogged("unconfigured", `secret "absent" not found`)
 	p.wantLogged("invalid", "could not be created", `"no spaces"`)
 	p.wantLogged("removed", "something else deleted it")
+	p.wantLogged("evicted", "the cluster removed the pod")
+	p.wantLogged("overdue", "the cluster ended the pod (DeadlineExceeded")
 	p.awaitNoPods("")
 }
 
@@ -256,15 +267,17 @@ with DAG("d", schedule=None):
 
     total(pod("plain", script, do_xcom_push=True).output, pod("deferred", script, do_xcom_push=True, deferrable=True).output)
     pod("early", "echo line 1.; gate go; echo line 2.")
+    Wrapped(task_id="held", **shell("echo begun; gate never"))
 `)
 	tasks := []string{"plain", "deferred"}
 	for _, id := range tasks {
 		p.awaitInLog(id, "line 300.")
 	}
 	p.awaitInLog("early", "line 1.")
-	p.wantTasks("deferred deferred 1\nearly running 1\nplain running 1\ntotal  0")
-	if watches, reads := p.watches.Load(), p.read.Load(); watches != 1 || reads > 2*3 {
-		p.Errorf("three pods took %d watches and %d reads", watches, reads)
+	p.awaitInLog("held", "[base] begun")
+	p.wantTasks("deferred deferred 1\nearly running 1\nheld running 1\nplain running 1\ntotal  0")
+	if watches, reads := p.watches.Load(), p.read.Load(); watches != 1 || reads > 2*4 {
+		p.Errorf("four pods took %d watches and %d reads", watches, reads)
 	}
 
 	p.stop(syscall.SIGKILL)
@@ -281,14 +294,14 @@ with DAG("d", schedule=None):
 	p.serve()
 	p.put("end", "")
 
-	p.awaitRun("d", "success")
-	p.wantTasks("deferred success 1\nearly success 1\nplain success 1\ntotal success 1")
+	p.awaitRun("d", "failed")
+	p.wantTasks("deferred success 1\nearly success 1\nheld failed 1\nplain success 1\ntotal success 1")
 	for _, id := range tasks {
 		p.wantCount(id, 600)
 		p.wantLogged(id, "Adopted pod")
 	}
 	p.wantCount("early", 2)
-	if p.created.Load() != 3 || p.marks() != "total 2\n" {
+	if p.created.Load() != 4 || p.marks() != "total 2\n" {
 		p.Errorf("%d pods were created", p.created.Load())
 	}
 	p.awaitNoPods("")
@@ -300,13 +313,16 @@ with DAG("d", schedule=None, default_args={"on_finish_action": "keep_pod"}):
     for suffix, deferrable in [("", False), ("_deferred", True)]:
         pod("late" + suffix, "gate never", deferrable=deferrable, execution_timeout=timedelta(seconds=8))
         pod("cleared" + suffix, "echo begun; gate {{ ti.try_number }}", deferrable=deferrable)
+    pod("marked", "echo begun; gate never", deferrable=True)
 `)
 	p.put("2", "")
 	p.awaitInLog("cleared", "[base] begun")
 	p.awaitInLog("cleared_deferred", "[base] begun")
 	p.ok("tasks", "clear", "d", "--task-regex", "cleared", "--yes")
+	p.awaitInLog("marked", "[base] begun")
+	p.ok("tasks", "mark", "d", "marked", "r", "success", "--yes")
 	p.awaitRun("d", "failed")
-	p.wantTasks("cleared success 2\ncleared_deferred success 2\nlate failed 1\nlate_deferred failed 1")
+	p.wantTasks("cleared success 2\ncleared_deferred success 2\nlate failed 1\nlate_deferred failed 1\nmarked success 1")
 	p.wantLogged("late", "Deleted pod", "execution_timeout")
 	p.wantLogged("late_deferred", "Deleted pod", "execution_timeout")
 	p.awaitNoPods("try_number=1")

@@ -17,6 +17,9 @@ import (
 // istioProxy is a container that a service mesh adds, and that never ends.
 const istioProxy = "istio-proxy"
 
+// clearUpTries outlast the restart of an API server. A pod that is left with a sidecar would never end.
+const clearUpTries = 10
+
 // awaitEnd copies the pod's logs, and returns when its work is over.
 func (r *run) awaitEnd(ctx context.Context) error {
 	if err := r.copyLogs(ctx); err != nil {
@@ -124,16 +127,23 @@ func (r *run) describe(ctx context.Context, pod *corev1.Pod) {
 
 // clearUp carries out on_finish_action. The result stands even if that fails.
 func (r *run) clearUp(ctx context.Context, pod *corev1.Pod) {
-	var err error
-	if r.deletes(pod) {
-		err = r.delete(ctx, pod)
-	} else {
+	act := r.delete
+	if !r.deletes(pod) {
 		r.tell("Keeping pod %s, as on_finish_action is %s.", title(pod), r.OnFinish)
-		err = errors.Join(r.cluster.Label(ctx, pod, checkedLabel, labelSet), r.dismissSidecar(ctx, pod))
+		act = r.release
+	}
+	err := act(ctx, pod)
+	for tries := 1; tries < clearUpTries && errors.Is(err, kube.ErrUnreachable); tries++ {
+		err = act(ctx, pod)
 	}
 	if err != nil && ctx.Err() == nil {
 		r.warn("Could not clear up pod %s: %v", title(pod), err)
 	}
+}
+
+// release lets a pod that is kept come to its end, and marks it so that no later try reattaches.
+func (r *run) release(ctx context.Context, pod *corev1.Pod) error {
+	return errors.Join(r.cluster.Label(ctx, pod, checkedLabel, labelSet), r.dismissSidecar(ctx, pod))
 }
 
 func (r *run) deletes(pod *corev1.Pod) bool {
