@@ -205,7 +205,8 @@ with DAG("d", schedule=None):
     pod("unpulled", image="localhost:1/absent:1")
     pod("unplaced", node_selector={"pool": "gpu"}, startup_timeout_seconds=5, deferrable=True)
     pod("greedy", "exec awk 'BEGIN { s = 1; while (1) s = s s }'", container_resources={"limits": {"memory": "32Mi"}})
-    pod("unconfigured", secrets=[Secret("env", "WORD", "absent", "word")], startup_timeout_seconds=12)
+    pod("unconfigured", secrets=[Secret("env", "WORD", "late", "word")])
+    pod("slow", init_containers=[{"name": "prepare", "image": IMAGE, "command": shell("gate never")["cmds"]}], startup_timeout_seconds=2, schedule_timeout_seconds=60)
     pod("invalid", labels={"team": "no spaces"})
     pod("removed", "echo begun; gate never")
     pod("evicted", "echo begun; gate never", name="evicted", random_name_suffix=False)
@@ -216,14 +217,16 @@ with DAG("d", schedule=None):
 	p.awaitInLog("evicted", "[base] begun")
 	p.kubectl(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "evicted"}}`,
 		"create", "-f", "-", "--raw", "/api/v1/namespaces/"+p.namespace+"/pods/evicted/eviction")
+	p.awaitInLog("unconfigured", `secret "late" not found`)
+	p.kubectl("", "create", "secret", "generic", "late", "--from-literal", "word=now")
 	p.awaitRun("d", "failed")
-	if others := p.query(`SELECT task_id FROM task_instance WHERE state != 'failed'`); others != "" {
-		p.Errorf("these did not fail: %s", others)
+	if others := p.query(`SELECT task_id FROM task_instance WHERE state != 'failed'`); others != "unconfigured" {
+		p.Errorf("the tasks that did not fail: %q", others)
 	}
 	p.wantLogged("unpulled", `failed: the image cannot be pulled: "localhost:1/absent:1"`)
 	p.wantLogged("unplaced", "within 5s: the pod cannot be placed on a node", "didn't match Pod's node affinity/selector")
 	p.wantLogged("greedy", "ran out of memory: an out-of-memory kill (OOMKilled) ended it at its limit of 32Mi")
-	p.wantLogged("unconfigured", `secret "absent" not found`)
+	p.wantLogged("slow", "did not start within 2s")
 	p.wantLogged("invalid", "could not be created", `"no spaces"`)
 	p.wantLogged("removed", "something else deleted it")
 	p.wantLogged("evicted", "the cluster removed the pod")
