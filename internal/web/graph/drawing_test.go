@@ -48,11 +48,11 @@ func TestWhatIsDrawn(t *testing.T) {
 		for _, n := range drawn.nodes {
 			all, names[&n.Box] = append(all, n.name()), n.name()
 		}
-		got := strings.Join(all, " ")
+		parts := []string{strings.Join(all, " ")}
 		for _, e := range drawn.edges {
-			got += fmt.Sprintf("; %s>%s %s", names[e.From], names[e.To], e.label())
+			parts = append(parts, fmt.Sprintf("%s>%s %s", names[e.From], names[e.To], e.label()))
 		}
-		if got != want {
+		if got := strings.Join(parts, "; "); got != want {
 			t.Errorf("?%s: got %q, want %q", query, got, want)
 		}
 	}
