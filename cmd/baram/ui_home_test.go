@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp/kb"
 )
@@ -30,7 +31,7 @@ with DAG("settlement", dag_display_name="일일 정산", schedule="@once", start
          tags=["finance", "日本"], default_args={"owner": "payments"}):
     BashOperator(task_id="pay", bash_command="true")
 
-with DAG("feed", schedule="@daily", start_date=datetime(2021, 1, 1), end_date=datetime(2021, 1, 1), catchup=True):
+with DAG("feed", schedule="@once", start_date=pendulum.parse(os.environ["AN_HOUR_AGO"])):
     task(task_id="load", sla=timedelta(minutes=1))(until)("arrived")
 `
 
@@ -42,7 +43,7 @@ func (b *browser) seeDAGs(ids ...string) {
 
 func TestIntegrationHomePage(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newSite(t, "AN_HOUR_AGO="+time.Now().Add(-time.Hour).Format(time.RFC3339))
 	s.serve()
 	b := s.browse()
 

@@ -40,12 +40,11 @@ func itemsOf(a control.Attention) (items []item) {
 		}
 		items = append(items, item{mark: kit.Warning, label: "Low disk", subject: kit.Link{Label: disk.Folder, URL: kit.StorageURL}, text: text})
 	}
-	byState := func(state string) kit.URL { return kit.HomeURL.With("state", state) + "#dags" }
-	items = append(items, lines(a.Failed, "failed", "Failed", byState("failed"), func(run control.FailedRun) item { return ofFailure(run, a.Names) })...)
+	items = append(items, lines(a.Failed, "failed", "Failed", kit.DAGsURL("state", "failed"), func(run control.FailedRun) item { return ofFailure(run, a.Names) })...)
 	ofRun := func(c plan.Concern) item { return ofConcern(c, a.Names) }
-	items = append(items, lines(a.Blocked, kit.Blocked, "Blocked", byState(kit.Blocked), ofRun)...)
-	items = append(items, lines(a.Late, kit.Late, "Late", byState(kit.Late), ofRun)...)
-	items = append(items, lines(a.AtRisk, kit.AtRisk, "At risk", byState(kit.AtRisk), ofRun)...)
+	items = append(items, lines(a.Blocked, kit.Blocked, "Blocked", kit.DAGsURL("state", kit.Blocked), ofRun)...)
+	items = append(items, lines(a.Late, kit.Late, "Late", kit.DAGsURL("state", kit.Late), ofRun)...)
+	items = append(items, lines(a.AtRisk, kit.AtRisk, "At risk", kit.DAGsURL("state", kit.AtRisk), ofRun)...)
 	items = append(items, lines(a.ImportErrors, kit.Warning, "Import error", kit.ImportErrorsURL, ofBrokenFile)...)
 	for _, u := range a.Undelivered {
 		items = append(items, ofUndelivered(u))

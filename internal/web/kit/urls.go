@@ -41,6 +41,9 @@ const (
 	SettingsURL    URL = "./admin/settings"
 )
 
+// DAGsURL is the home page's list, filtered, and scrolled past what needs attention.
+func DAGsURL(filter, value string) URL { return HomeURL.With(filter, value) + "#dags" }
+
 // DAGURL is a DAG's grid.
 func DAGURL(dagID string) URL { return HomeURL.Join("dags", dagID) }
 
