@@ -32,11 +32,15 @@ import (
 //	fire DAG/RUN/TASK | clear DAG RUN | advise DAG [run=D|interval=D|error]
 //	exit DAG/RUN/TASK [planned]  for a callback too; DAG/RUN/ is the DAG's
 //	clear-tasks, mark, backfill  and others: see [transcript.repair]
+//	concerns                     lists what a person should look at
 //	at TIME | pause DAG | unpause DAG | withdraw DAG | drain | resume | slow | quick | crash | confirm | forget
 func TestTranscripts(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		s := &transcript{world: newWorld(32), said: map[string]string{}}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			if d.Cmd == "concerns" {
+				return cmp.Or(s.concerns(), "none")
+			}
 			if err := s.do(t, d); err != nil {
 				return "error: " + err.Error()
 			}
@@ -123,6 +127,14 @@ func (s *transcript) do(t *testing.T, d *datadriven.TestData) error {
 		t.Fatalf("%s: unknown command", d.Pos)
 	}
 	return nil
+}
+
+func (s *transcript) concerns() string {
+	var out strings.Builder
+	for _, c := range s.Concerns() {
+		fmt.Fprintf(&out, "%s %s others=%d\n", nameOf(dag.InstanceKey{RunKey: c.Run.RunKey, TaskID: c.TaskID, MapIndex: dag.Unmapped}), c.Kind, c.Others)
+	}
+	return out.String()
 }
 
 func (s *transcript) token(t *testing.T, name string) dag.Token {

@@ -254,6 +254,17 @@ func TestAFullDiskRaisesOneAlert(t *testing.T) {
 	})
 }
 
+func TestShortagesNameADiskOnce(t *testing.T) {
+	for reserve, want := range map[int64]int{0: 0, math.MaxInt64 / 2: 1} {
+		inFolder(t, Options{Reserve: reserve}, func(f *folder) {
+			f.put(logOf("any"), oneBlock, time.Minute)
+			if short := f.Shortages(); len(short) != want {
+				t.Errorf("with a reserve of %d: %+v", reserve, short)
+			}
+		})
+	}
+}
+
 func TestTheReserveIsOfBytesAndNotOfInodes(t *testing.T) {
 	o := Options{Reserve: 10e9}
 	// 100 GB, made for large files.

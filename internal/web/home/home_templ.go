@@ -34,7 +34,7 @@ func home(o control.Overview, filter control.DAGFilter, paging kit.Paging) templ
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		items, isEmpty := itemsOf(o.Attention), o.DAGs.Total == 0 && filter == control.DAGFilter{}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div id=\"home\" data-live=\"dag run sla_miss edit file\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div id=\"home\" data-live=\"dag run sla_miss edit file alert\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
