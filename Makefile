@@ -17,7 +17,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 TEMPLATE_DIRS := $(sort $(dir $(wildcard internal/web/*/*.templ)))
 templ = for dir in $(TEMPLATE_DIRS); do go tool templ generate -log-level warn -path $$dir $(1) || exit 1; done
 
-.PHONY: build generate run test test-integration test-postgres lint bench bench-postgres bench-ssh bench-ui bench-workers clean
+.PHONY: build generate run test test-integration test-postgres lint bench bench-postgres bench-ssh bench-ui screenshots bench-workers clean
 
 build:
 	go build -o baram ./cmd/baram
@@ -78,6 +78,10 @@ bench-postgres: $(PYTHON_ENV)/ready .tools/postgres/ready
 
 bench-workers: $(PYTHON_ENV)/ready .tools/postgres/ready .tools/nats/ready
 	env -u PYTHONDONTWRITEBYTECODE go test -tags $(TAGS),integration -run '^$$' -bench RemoteHop -benchtime 5x ./cmd/baram
+
+screenshots: $(PYTHON_ENV)/ready .tools/chromium/ready
+	go test -count=1 -tags $(TAGS),integration -run EveryPageInEachLook ./cmd/baram -screenshots $(abspath .tools/screenshots)
+	cp .tools/screenshots/grid-light.png docs/images/grid.png
 
 clean:
 	rm -rf baram .tools

@@ -62,7 +62,9 @@ func TestIntegrationHomePage(t *testing.T) {
 	b.seeNo("#needs-Latefeed", "")
 	b.see("#attention li", "1 deadline")
 
-	b.press("/정산")
+	b.press("/")
+	b.until(`document.activeElement.name === "q"`)
+	b.fill("[name=q]", "정산")
 	b.seeDAGs("settlement")
 	b.fill("[name=q]", "")
 	for _, filter := range [][]string{{"tag", "finance", "ledger", "settlement"}, {"owner", "payments", "settlement"}, {"state", "blocked", "ledger"}} {

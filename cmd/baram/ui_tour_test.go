@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -43,26 +44,28 @@ func serveShowcase(t *testing.T) *site {
 }
 
 // unlinkedRoutes are the GET routes that no link leads to, or that answer with no page.
-var unlinkedRoutes = regexp.MustCompile(`^GET /(static/|events$|login$|home$|dags$|browse$|admin$)`)
+var unlinkedRoutes = regexp.MustCompile(`^GET /(static/|events$|login$|home$|dags$|browse$|admin$)|/(log|stream|links|xcom)$`)
 
 func TestIntegrationEveryPageInEachLook(t *testing.T) {
 	t.Parallel()
 	s := serveShowcase(t)
-	linked, pages := map[string]bool{}, map[string]string{"korean": "/dags/settlement_kr", "not-found": "/nowhere"}
+	blocked := s.query(`SELECT min(run_id) FROM run WHERE dag_id = 'daily_sales' AND ended_at IS NULL`)
+	pages := map[string]string{
+		"grid": "/dags/daily_sales/runs/" + blocked + "?task=warehouse.load_orders", "korean": "/dags/settlement_kr", "not-found": "/nowhere",
+	}
+	linked := map[string]bool{}
 	s.visitorFor("admin").crawl(func(path string, page shownPage) {
 		route := routeOfPage(path)
 		if !linked[route] && strings.Contains(page.text, "<html") {
-			pages[strings.Join(regexp.MustCompile(`[a-z]+`).FindAllString(regexp.MustCompile(`\{.*?\}`).ReplaceAllString(route, "x"), -1), "-")] = path
+			pages[cmp.Or(strings.Join(regexp.MustCompile(`[a-z]+`).FindAllString(route, -1), "-"), "home")] = path
 		}
 		linked[route] = true
-	}, "/dags/daily_sales", "/")
+	}, pages["grid"], "/")
 	for _, route := range pageRoutes() {
 		if strings.HasPrefix(route, "GET ") && !linked[route] && !unlinkedRoutes.MatchString(route) {
 			t.Errorf("no link leads to %s", route)
 		}
 	}
-	pages["home"] = pages[""]
-	delete(pages, "")
 
 	b := s.newBrowser()
 	b.allow("/nowhere")
