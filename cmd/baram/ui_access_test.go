@@ -39,7 +39,8 @@ func requestFor(route, dagID string) string {
 func TestIntegrationEveryPageWithEachLogin(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.putDAG("dags/both.py", `own, other = DAG("own", schedule=None), DAG("other", schedule=None)`)
+	s.putDAG("dags/own.py", `dag = DAG("own", schedule=None)`)
+	s.putDAG("dags/other.py", `dag = DAG("other", schedule=None)`)
 	s.serve("own", "other")
 	byRank := []visitor{s.newVisitor("viewer", "viewer"), s.newVisitor("operator", "operator"), s.visitorFor("admin")}
 	limited := s.newVisitor("limited", "operator", "own*")
@@ -81,16 +82,16 @@ func TestIntegrationEveryPageWithEachLogin(t *testing.T) {
 	want("a limited operator", limited, "GET /events?dag=other", false)
 }
 
-const salesBesidePayroll = `
+// teamDAGs is the file of a TEAM, which shares only an asset and a pool with the others. Its second run is blocked.
+const teamDAGs = `
 from airflow import Dataset
 from airflow.operators.empty import EmptyOperator
 
-daily = dict(schedule="@daily", start_date=datetime(2021, 1, 1), end_date=datetime(2021, 1, 2), catchup=True)
-for team in ("sales", "pay" + "roll"):
-    with DAG(team, **daily, doc_md="# " + team, tags=[team + "_tag"], default_args={"owner": team + "_owner"}) as globals()[team]:
-        EmptyOperator(task_id=team + "_ready", outlets=[Dataset(team + "_asset"), Dataset("shared")]) >> BashOperator(
-            task_id=team + "_load", bash_command="exit 1", depends_on_past=True, sla=timedelta(minutes=1), pool="default_pool")
-with DAG("sales_report", schedule=[Dataset("shared")]):
+with DAG("TEAM", schedule="@daily", start_date=datetime(2021, 1, 1), end_date=datetime(2021, 1, 2), catchup=True,
+         doc_md="# TEAM", tags=["TEAM_tag"], default_args={"owner": "TEAM_owner"}):
+    EmptyOperator(task_id="TEAM_ready", outlets=[Dataset("TEAM_asset"), Dataset("shared")]) >> BashOperator(
+        task_id="TEAM_load", bash_command="exit 1", depends_on_past=True, sla=timedelta(minutes=1))
+with DAG("TEAM_report", schedule=[Dataset("shared")]):
     EmptyOperator(task_id="report")
 `
 
@@ -100,7 +101,9 @@ func TestIntegrationPagesOfferOnlyWhatALoginMayOpen(t *testing.T) {
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
 	t.Cleanup(down.Close)
 	s.put("home/baram.toml", "[[alerts]]\nkind = \"webhook\"\nurl = "+quoted(down.URL))
-	s.putDAG("dags/teams.py", salesBesidePayroll)
+	for _, team := range []string{"sales", "payroll"} {
+		s.putDAG("dags/"+team+".py", strings.ReplaceAll(teamDAGs, "TEAM", team))
+	}
 	s.putDAG("dags/payroll_broken.py", "import payroll_module")
 	s.serve("sales", "payroll")
 	admin := s.visitorFor("admin")

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/chromedp/chromedp"
 )
 
 // timePage reports the medians of how long a page takes to be served, from the request to the last byte,
@@ -19,6 +21,7 @@ func (b *browser) timePage(bench *testing.B, path, selector string, count int) {
 	rounds := 10*bench.N + 1
 	token := strings.TrimSpace(b.ok("tokens", "create", "-u", "admin").stdout)
 	served, drawn := make([]float64, rounds), make([]float64, rounds)
+	b.do(chromedp.Navigate("about:blank")) // an open page keeps asking the server
 	began := processorTime(b.server.Process.Pid)
 	for i := range served {
 		request := check(http.NewRequestWithContext(bench.Context(), http.MethodGet, b.url+path, nil))

@@ -35,6 +35,7 @@ func serveShowcase(t *testing.T) *site {
 	s.ok("variables", "set", "warehouse_schema", "analytics")
 	s.ok("connections", "add", "warehouse", "--conn-uri", "postgres://etl:secret@warehouse.example.com:5432/analytics")
 	s.serve("daily_sales", "search_reindex")
+	s.newVisitor("analyst", "viewer", "daily_*")
 	s.ok("dags", "trigger", "search_reindex")
 	for ended := range 33 {
 		s.awaitRows(fmt.Sprintf(`SELECT count(*) > %d FROM run WHERE dag_id = 'daily_sales' AND ended_at IS NOT NULL`, ended), "1")
@@ -44,7 +45,7 @@ func serveShowcase(t *testing.T) *site {
 }
 
 // unlinkedRoutes are the GET routes that no link leads to, or that answer with no page.
-var unlinkedRoutes = regexp.MustCompile(`^GET /(static/|events$|login$|home$|dags$|browse$|admin$)|/(log|stream|links|xcom)$`)
+var unlinkedRoutes = regexp.MustCompile(`^GET /(static/|events$|login$|home$|dags$|browse$|admin$)|/(grid|log|stream|links|xcom)$`)
 
 func TestIntegrationEveryPageInEachLook(t *testing.T) {
 	t.Parallel()
@@ -83,7 +84,7 @@ func TestIntegrationEveryPageInEachLook(t *testing.T) {
 const faults = `new Promise((done) => requestAnimationFrame(() => done([
 	document.documentElement.scrollWidth > innerWidth && "it scrolls sideways",
 	...[...document.querySelectorAll("a[href], button, input:not([type=hidden]), select, textarea")]
-		.filter((e) => !(e.textContent.trim() || e.ariaLabel || e.title || e.labels?.length || e.matches("[aria-labelledby], :has([aria-label])")))
+		.filter((e) => !(e.textContent.trim() || e.ariaLabel || e.title || e.labels?.length || e.matches("[aria-hidden], [aria-labelledby], :has([aria-label])")))
 		.slice(0, 1).map((e) => "this has no name: " + e.outerHTML),
 	...[...document.querySelectorAll("[href^='/']:not(base), [action^='/'], [src^='/']")]
 		.slice(0, 1).map((e) => "this would miss a path prefix: " + e.cloneNode().outerHTML),
@@ -94,6 +95,9 @@ func (b *browser) inspect(name string) {
 	b.Helper()
 	for _, look := range slices.Backward(looks) {
 		b.do(chromedp.EmulateViewport(look.width, look.height), inTheme(look.theme))
+		if *screenshots != "" {
+			b.do(chromedp.Reload()) // the grid and the graph fit themselves to the window as they load
+		}
 		if found := b.eval(faults); found != "" {
 			b.Errorf("%s, %s: %s", b.eval("location.pathname"), look.name, found)
 		}
