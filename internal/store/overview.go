@@ -35,9 +35,12 @@ func (r Reader) RecentRuns(ctx context.Context, dagID string, n int) ([]BriefRun
 
 // LastFailures lists, of each DAG, the last created of the runs that have ended, if it failed. The latest to end comes first.
 func (r Reader) LastFailures(ctx context.Context) ([]BriefRun, error) {
-	return list(ctx, r.statements, briefRunColumns, `SELECT `+briefRunNames+` FROM tally AS t CROSS JOIN run AS r ON r.rowid = (
-			SELECT rowid FROM run INDEXED BY run_by_dag WHERE dag_id = t.dag_id AND ended_at IS NOT NULL ORDER BY rowid DESC LIMIT 1)
-		WHERE t.kind = 'run' AND t.state = 'failed' AND t.n > 0 AND +r.state = 'failed' ORDER BY r.ended_at DESC, r.dag_id`)
+	// Indexes alone find them, where reading a run of each DAG would take twice as long.
+	const lastEnded = `SELECT rowid FROM run INDEXED BY run_by_dag WHERE dag_id = t.dag_id
+		AND +rowid NOT IN (SELECT rowid FROM run INDEXED BY run_unfinished WHERE ended_at IS NULL) ORDER BY rowid DESC LIMIT 1`
+	return list(ctx, r.statements, briefRunColumns, `SELECT `+briefRunNames+` FROM tally AS t CROSS JOIN run AS r INDEXED BY run_by_state
+		WHERE t.kind = 'run' AND t.state = 'failed' AND t.n > 0
+		AND r.state <> 'success' AND r.state = 'failed' AND r.dag_id = t.dag_id AND r.rowid = (`+lastEnded+`) ORDER BY r.ended_at DESC, r.dag_id`)
 }
 
 // Culprit is a task instance that failed.
