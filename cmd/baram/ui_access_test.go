@@ -18,7 +18,7 @@ var (
 	pagesOfOwnLogin  = regexp.MustCompile(`^POST /(logout|preferences|admin/tokens/revoke)$`)
 	pagesOfAdmins    = regexp.MustCompile(` /admin/(users|storage|settings|tokens/new)| /browse/audit| /fixes/resume`)
 	pagesOfOperators = regexp.MustCompile(`^POST | /admin/(variables|connections)|/(trigger|backfill|clear|mark|note|delete|silence|new|edit|import)$`)
-	pagesOfAllDAGs   = regexp.MustCompile(` /admin/(variables|connections|pools/(new|edit|import|delete))|silence$|^POST /browse/assets| /fixes/pool`)
+	pagesOfAllDAGs   = regexp.MustCompile(` /admin/(variables|connections|workers|pools/(new|edit|import|delete))|silence$|^POST /browse/assets| /fixes/pool`)
 )
 
 // rankFor counts from 0 for a viewer.

@@ -45,7 +45,7 @@ func serveShowcase(t *testing.T) *site {
 }
 
 // unlinkedRoutes are the GET routes that no link leads to, or that answer with no page.
-var unlinkedRoutes = regexp.MustCompile(`^GET /(static/|events$|login$|home$|dags$|browse$|admin$)|/(grid|log|stream|links|xcom)$`)
+var unlinkedRoutes = regexp.MustCompile(`^GET /(static/|events$|login$|home$|dags$|browse$|admin$)|/(grid|log|tail|stream|links|xcom)$`)
 
 func TestIntegrationEveryPageInEachLook(t *testing.T) {
 	t.Parallel()
