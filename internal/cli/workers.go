@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"slices"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/fleet/wire"
+	"github.com/baram-project/baram/internal/remote"
 	"github.com/baram-project/baram/internal/server"
 )
 
@@ -44,7 +47,12 @@ Those start over on another worker, and use up no retry.`,
 			host, _ := os.Hostname()
 			duty.Name = cmp.Or(duty.Name, host, "worker")
 			defer logAsServer()()
-			return server.Work(ctx, a.hurry, cfg, duty, slog.Default())
+			err = server.Work(ctx, a.hurry, cfg, duty, slog.Default())
+			if errors.As(err, new(remote.LagError)) {
+				note("baram: %s", err)
+				return statusError(wire.LagStatus)
+			}
+			return err
 		}),
 	}
 	a.dagsFlag(cmd, "this machine's copy of the DAG `folder` (default $AIRFLOW_HOME/dags, or dags in the home)")

@@ -79,6 +79,7 @@ type Config struct {
 	History History
 	Access  Access
 	Workers Workers
+	Pods    Pods
 
 	// InForce is all of the above, to be shown.
 	InForce []Shown
@@ -158,6 +159,7 @@ func (l *loader) readValues(c *Config) {
 	c.Alerts, c.SMTP, c.Logs, c.History = l.readAlerts(), l.readSMTP(), l.readLogs(), l.readHistory()
 
 	c.Workers = l.readWorkers()
+	c.Pods = l.readPods(c.Workers)
 
 	l.checkPythonSettings()
 }

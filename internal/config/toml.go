@@ -56,10 +56,11 @@ var tomlKeys = map[string]kind{
 	"history":            {[]string{"Table"}, "written as [history]"},
 	"access":             {[]string{"Table"}, "written as [access]"},
 	"workers":            {[]string{"Table"}, "written as [workers]"},
+	"pods":               {[]string{"Table"}, "written as [pods]"},
 	"smtp":               {[]string{"Table"}, "written as [smtp]"},
 }
 
-var tableKeys = map[string]map[string]kind{"logs": logsKeys, "history": historyKeys, "smtp": smtpKeys, "access": accessKeys, "workers": workersKeys}
+var tableKeys = map[string]map[string]kind{"logs": logsKeys, "history": historyKeys, "smtp": smtpKeys, "access": accessKeys, "workers": workersKeys, "pods": podsKeys}
 
 // table is the settings of one table of baram.toml.
 type table struct {

@@ -19,6 +19,8 @@ type Workers struct {
 	Stream string
 	// Key is the secret by which a worker is let in.
 	Key string
+	// Ticket takes the key's place in a worker that a server has started for one attempt.
+	Ticket string
 	// CA is a file of certificates to trust beside the system's, for NATS and the servers.
 	CA string
 
@@ -39,6 +41,8 @@ var workersKeys = map[string]kind{
 const (
 	// WorkerKeyVariable holds [Workers.Key].
 	WorkerKeyVariable = "BARAM_WORKER_KEY"
+	// TicketVariable holds [Workers.Ticket].
+	TicketVariable    = "BARAM_WORKER_TICKET"
 	shortestWorkerKey = 16
 	shortestLease     = 3 * time.Second
 )
@@ -46,7 +50,7 @@ const (
 func (l *loader) readWorkers() Workers {
 	w := Workers{
 		NATS: l.natsURLs(l.own("workers.nats")), Key: strings.TrimSpace(variable(WorkerKeyVariable).text),
-		NATSCredentials: l.path(l.own("workers.nats_credentials")), CA: l.path(l.own("workers.ca")),
+		NATSCredentials: l.path(l.own("workers.nats_credentials")), CA: l.path(l.own("workers.ca")), Ticket: variable(TicketVariable).text,
 	}
 	w.Stream = convert(l, l.own("workers.stream"), "baram", "letters, digits, - and _", func(text string) (string, bool) {
 		return text, text != "" && !strings.ContainsFunc(text, func(r rune) bool {
@@ -98,7 +102,7 @@ func (l *loader) natsURLs(s setting) string {
 }
 
 func (w Workers) secrets() []string {
-	secrets := []string{w.Key}
+	secrets := []string{w.Key, w.Ticket}
 	for text := range strings.SplitSeq(w.NATS, ",") {
 		if u, err := url.Parse(text); err == nil && u.User != nil {
 			password, hasOne := u.User.Password()

@@ -69,6 +69,9 @@ type Task struct {
 	// FailsRun makes a teardown count in the run's state.
 	FailsRun bool `json:"on_failure_fail_dagrun,omitzero"`
 
+	// Pod is nil unless the task runs in a pod, and has wishes for it.
+	Pod *PodSettings `json:"pod,omitzero"`
+
 	// Links are the names of its operator's extra links.
 	Links []string `json:"extra_links,omitzero"`
 

@@ -84,7 +84,11 @@ func (f *Fleet) reportExit(c caller, e wire.Exiting) (none wire.Nothing, _ error
 		return none, nil // it has ended already, or this worker got the offer second
 	}
 	if a, err := f.held(c, e.Token); err == nil {
-		f.withLog(a, func(*tasklog.Log) {}) // a try that printed nothing has a log too
+		f.withLog(a, func(log *tasklog.Log) { // a try that printed nothing has a log too
+			if e.Postscript != "" {
+				log.Note(tasklog.Error, e.Postscript)
+			}
+		})
 		f.closeLog(a, e.Waiting)
 	}
 	// Only the planner knows of a claim whose answer was lost.

@@ -50,6 +50,8 @@ type Fleet struct {
 	Options
 	// Bus reaches the workers that run by themselves. If it is nil, none is offered anything.
 	Bus Carrier
+	// Launcher, which may be nil, takes its queues ahead of the bus.
+	Launcher Launcher
 	// MayBeDeposed reports whether another server may be about to lead.
 	MayBeDeposed func() bool
 	// RosterChanged is called when workers come, go or change their state.
@@ -73,6 +75,7 @@ type attempt struct {
 	plan.Start
 	holder    *member // nil until it is claimed
 	overruled bool
+	over      chan struct{} // nil unless it is a [Charge]
 
 	sendAt time.Time // when to offer it again
 	// declinedAt is when a worker first gave it back, and failingSince when one first could not load it.
@@ -92,7 +95,8 @@ func New(options Options) *Fleet {
 
 // Takes reports whether an offer is for a worker elsewhere.
 func (f *Fleet) Takes(start plan.Start) bool {
-	return f.Bus != nil && start.Callback == dag.NoState && !slices.Contains(f.Settings.LocalQueues, start.Queue)
+	forBus := f.Bus != nil && !slices.Contains(f.Settings.LocalQueues, start.Queue)
+	return start.Callback == dag.NoState && (forBus || slices.Contains(f.launchedQueues(), start.Queue))
 }
 
 // Resume takes on the attempts that workers had under an earlier leader, and gives each such worker a whole lease from now.
@@ -208,6 +212,9 @@ func (f *Fleet) forget(token dag.Token, waiting bool) {
 	a := f.attempts[token]
 	if delete(f.attempts, token); a != nil && a.holder != nil {
 		delete(a.holder.attempts, token)
+	}
+	if a != nil && a.over != nil {
+		close(a.over)
 	}
 	f.mu.Unlock()
 	if a != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,11 +32,18 @@ func (f *Fleet) Start(start plan.Start) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.attempts[start.Token] = &attempt{Start: start}
+	if slices.Contains(f.launchedQueues(), start.Queue) {
+		f.Launcher.Launch(f.charge(f.attempts[start.Token]))
+		f.Changed() // its lease will need minding
+	}
 	f.enqueue(f.attempts[start.Token])
 }
 
 // enqueue has an offer sent. The caller has the lock.
 func (f *Fleet) enqueue(a *attempt) {
+	if a.over != nil {
+		return // its worker collects it
+	}
 	a.sendAt = time.Now().Add(resendAfter)
 	f.due = append(f.due, a)
 	wake(f.offered)
@@ -135,6 +143,10 @@ func (f *Fleet) takeBack(c caller, token dag.Token, why string) error {
 func (f *Fleet) unclaimedExit(c caller, token dag.Token, exit dag.Exit) error {
 	f.mu.Lock()
 	a := f.attempts[token]
+	if a != nil && a.over != nil && !exit.Planned {
+		f.mu.Unlock()
+		return f.fail(c.ctx, "", a, fmt.Sprintf("the pod %s %s", c.worker, exit.Cause)) // the next would have the same image
+	}
 	if a != nil && !exit.Planned {
 		a.failingSince = cmp.Or(a.failingSince, time.Now())
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/baram-project/baram/internal/plan"
@@ -54,7 +55,7 @@ func (f *Fleet) measure(now time.Time) plan.Rooms {
 			rooms.ByQueue[queue] = plan.Room{Lack: cmp.Or(lack, excuses[queue]), Deserted: now.Sub(at) > desertedAfter}
 		}
 	}
-	for _, queue := range f.Settings.LocalQueues {
+	for _, queue := range slices.Concat(f.Settings.LocalQueues, f.launchedQueues()) {
 		rooms.ByQueue[queue] = plan.Boundless
 	}
 	return rooms

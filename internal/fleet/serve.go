@@ -29,6 +29,7 @@ func (f *Fleet) Handler(next http.Handler) http.Handler {
 	calls := http.NewServeMux()
 	answer(f, calls, wire.Beat, f.beat)
 	answer(f, calls, wire.Decline, f.decline)
+	answer(f, calls, wire.Collect, f.collect)
 	answer(f, calls, wire.Claim, f.claim)
 	answer(f, calls, wire.Ask, f.ask)
 	answer(f, calls, wire.Log, f.appendLog)

@@ -44,6 +44,8 @@ type Settings struct {
 	PreferBuiltIn []string `json:"prefer_built_in"`
 	// HasWorkers says that a task's queue chooses its machine.
 	HasWorkers bool `json:"has_workers"`
+	// PodQueues are those whose tasks each get a pod.
+	PodQueues []string `json:"pod_queues,omitzero"`
 }
 
 // Interpreter hands out fresh Python processes.

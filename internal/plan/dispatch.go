@@ -18,6 +18,8 @@ type Start struct {
 	File     string
 	// Queue is empty for a callback, which the server runs itself.
 	Queue string
+	// Pod is the task's. It is for whoever makes the pod, and no part of an offer that is sent.
+	Pod *dag.PodSettings `json:"-"`
 	// ReadyAt is when all that the task waited for was done. A load of File
 	// that began earlier may have missed what an upstream task wrote.
 	ReadyAt time.Time
@@ -98,7 +100,7 @@ func (p *Planner) offer(in *instance, claims []claim) {
 	in.attempt, in.Token, in.QueuedAt, in.Operator = a, a.Token, p.now, in.task.Operator
 	p.next.Starts = append(p.next.Starts, Start{
 		Token: a.Token, Key: a.Key, Try: a.Try,
-		File: in.run.workflow.def.File, Queue: in.task.QueueName(), ReadyAt: in.readyAt,
+		File: in.run.workflow.def.File, Queue: in.task.QueueName(), Pod: in.task.Pod, ReadyAt: in.readyAt,
 	})
 }
 

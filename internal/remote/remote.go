@@ -41,6 +41,8 @@ type Worker struct {
 	Options
 	link  *link
 	local *worker.Worker
+	// postscript, if it is set, says what befell the machine while an attempt ran.
+	postscript func() string
 
 	mu       sync.Mutex
 	changed  chan struct{} // closed when a slot, the lease or NATS has come or gone

@@ -65,7 +65,7 @@ func (s overLink) Exit(ctx context.Context, token dag.Token, exit dag.Exit) erro
 	h := s.hold(token)
 	err := h.log.flush()
 	if !errors.Is(err, errAway) {
-		_, err = send(ctx, s.link, wire.Exit, wire.Exiting{Token: token, Exit: exit, Waiting: h.log.isWaiting()})
+		_, err = send(ctx, s.link, wire.Exit, s.annotate(wire.Exiting{Token: token, Exit: exit, Waiting: h.log.isWaiting()}))
 	}
 	if !errors.Is(err, errAway) {
 		s.release(h)

@@ -149,14 +149,14 @@ func pythonOptions(cfg *config.Config, options engineOptions) interp.Options {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains([]string{"BARAM_FERNET_KEY", "BARAM_DATABASE", "BARAM_SCRATCH_DATABASE", "BARAM_CHANNEL"}, name) ||
-			name == config.WorkerKeyVariable || name == "BARAM_WORKERS_NATS"
+			name == config.WorkerKeyVariable || name == config.TicketVariable || name == "BARAM_WORKERS_NATS"
 	})
 	return interp.Options{
 		Python: cfg.Python, Env: append(env, options.env...), Secrets: cfg.Secrets(), LoadTimeout: cfg.ImportTimeout,
 		Settings: interp.Settings{
 			AirflowVersion: cfg.AirflowVersion, Conf: cfg.Airflow, AirflowHome: cfg.AirflowHome,
 			DagsFolder: cfg.Dags, Paths: cfg.PythonPaths(), CacheDir: options.cache, BaseURL: cfg.BaseURL,
-			PreferBuiltIn: cfg.PreferBuiltIn, HasWorkers: cfg.Workers.NATS != "",
+			PreferBuiltIn: cfg.PreferBuiltIn, HasWorkers: cfg.Workers.NATS != "", PodQueues: cfg.Pods.Queues,
 		},
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/fleet"
 	"github.com/baram-project/baram/internal/fleet/bus"
+	"github.com/baram-project/baram/internal/fleet/pods"
 	"github.com/baram-project/baram/internal/tasklog"
 )
 
@@ -24,7 +26,14 @@ func (e *engine) newFleet(logs *tasklog.Logs, log *slog.Logger) *fleet.Fleet {
 
 // runFleet comes before the planner offers anything.
 func (e *engine) runFleet(ctx context.Context, name string) (stop func(), err error) {
-	closeBus := func() {}
+	var launcher *pods.Launcher
+	if e.config.Pods.Queues != nil {
+		if launcher, err = pods.Open(e.config.Pods); err != nil {
+			return nil, err
+		}
+		e.fleet.Launcher = launcher
+	}
+	closeBus, stopPods := func() {}, func() {}
 	if settings := e.config.Workers; settings.NATS != "" {
 		trust, err := trusting(settings)
 		if err != nil {
@@ -40,8 +49,12 @@ func (e *engine) runFleet(ctx context.Context, name string) (stop func(), err er
 		closeBus()
 		return nil, err
 	}
+	if launcher != nil {
+		stopPods = launcher.Start(e.fleet, e.fleet.Log)
+	}
 	stopRunning := background(e.fleet.Run)
 	return func() {
+		stopPods()
 		stopRunning()
 		closeBus()
 	}, nil
@@ -56,6 +69,17 @@ func checkWorkers(settings config.Workers) error {
 		return err
 	}
 	return settings.CheckKey()
+}
+
+func checkPods(cfg *config.Config) error {
+	if cfg.Pods.Queues == nil {
+		return nil
+	}
+	_, err := pods.Open(cfg.Pods)
+	if cfg.Workers.NATS == "" { // or else the key has been checked
+		err = errors.Join(err, cfg.Workers.CheckKey())
+	}
+	return err
 }
 
 // trusting is nil where the system's certificates are enough.

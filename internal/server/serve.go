@@ -21,7 +21,7 @@ import (
 // get the shutdown grace, unless hurry ends first.
 func Serve(ctx, hurry context.Context, cfg *config.Config, log *slog.Logger) error {
 	h := home(cfg.Home)
-	if err := errors.Join(checkWorkers(cfg.Workers), prepareFolder(h, cfg.Dags)); err != nil {
+	if err := errors.Join(checkWorkers(cfg.Workers), checkPods(cfg), prepareFolder(h, cfg.Dags)); err != nil {
 		return err
 	}
 	unlock, err := h.lockForServing(ctx)

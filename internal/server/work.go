@@ -8,6 +8,7 @@ import (
 	"net/url"
 
 	"github.com/baram-project/baram/internal/config"
+	"github.com/baram-project/baram/internal/fleet/wire"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/remote"
 	"github.com/baram-project/baram/internal/worker"
@@ -23,14 +24,22 @@ type Duty struct {
 // Work runs the tasks that a server offers until ctx ends. It opens no database, and uses the home only as a cache.
 func Work(ctx, hurry context.Context, cfg *config.Config, duty Duty, log *slog.Logger) error {
 	settings, h := cfg.Workers, home(cfg.Home)
+	ticket, once := wire.ParseTicket(settings.Ticket)
 	switch {
-	case settings.NATS == "":
+	case settings.Ticket != "" && !once:
+		return errors.New(config.TicketVariable + " holds no ticket\nA server sets it in the pods that it makes; unset it elsewhere")
+	case settings.NATS == "" && !once:
 		return errors.New("a worker gets its tasks through NATS\nSet nats under [workers], or BARAM_WORKERS_NATS, as the server has it")
 	case settings.Servers == nil:
 		return errors.New("a worker needs a server to report to\nGive --server, or set servers under [workers]")
 	}
 	trust, err := trusting(settings)
-	if err = errors.Join(err, settings.CheckKey(), h.create()); err != nil {
+	if once {
+		duty.Name, duty.Queues, duty.Concurrency = ticket.Worker, nil, 1
+	} else {
+		err = errors.Join(err, settings.CheckKey())
+	}
+	if err = errors.Join(err, h.create()); err != nil {
 		return err
 	}
 	warnOfPlainText(settings.Servers, log)
@@ -44,12 +53,16 @@ func Work(ctx, hurry context.Context, cfg *config.Config, duty Duty, log *slog.L
 	defer python.Close()
 	log.Info("working", "name", duty.Name, "queues", duty.Queues, "concurrency", duty.Concurrency, "dags", cfg.Dags)
 	defer log.Info("stopped")
-	return remote.New(remote.Options{
+	w := remote.New(remote.Options{
 		Settings: settings, Trust: trust, Name: duty.Name, Version: duty.Version, Queues: duty.Queues, Concurrency: duty.Concurrency,
 		Dags: cfg.Dags, IgnoreSyntax: cfg.IgnoreSyntax, ShutdownGrace: cfg.ShutdownGrace, Log: log,
 	}, worker.Options{
 		Python: python, Logs: logs, Log: log, KillGrace: cfg.KillGrace, CallbackTimeout: cfg.CallbackTimeout, Actions: actions(cfg),
-	}).Serve(ctx, hurry)
+	})
+	if once {
+		return w.RunOnce(ctx, hurry, ticket)
+	}
+	return w.Serve(ctx, hurry)
 }
 
 func warnOfPlainText(servers []string, log *slog.Logger) {

@@ -18,6 +18,7 @@ class Host:
     base_url: str = "http://localhost:8080"
     prefer_built_in: list[str] = field(default_factory=list)  # providers, such as "ssh"
     has_workers: bool = False  # on other machines
+    pod_queues: list[str] = field(default_factory=list)  # whose tasks each get a pod
     # True under `baram python`, where the process is the user's to run, and not a task's.
     is_interactive: bool = False
 

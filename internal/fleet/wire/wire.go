@@ -165,6 +165,8 @@ type Exiting struct {
 	Exit  dag.Exit
 	// Waiting says that the try will add to its log.
 	Waiting bool
+	// Postscript is a last line for the log.
+	Postscript string `json:",omitzero"`
 }
 
 // AddingJob records a job of an attempt.

@@ -14,8 +14,7 @@ from airflow._runtime import inputs, policies, problems
 _DAG_ARGUMENTS = {"access_control": "it limits nobody"}
 _TASK_ARGUMENTS = {
     "wait_for_past_depends_before_skipping": "the task is skipped without waiting",
-    "executor": "the task runs on this machine",
-    "executor_config": "the task runs on this machine",
+    "executor": "the task's queue says where it runs",
     "resources": "nothing is reserved",
 }
 _POLICIES = {

@@ -17,7 +17,7 @@ from airflow._authoring.operator_settings import checked, duration, is_sla, mome
 from airflow._authoring.params import ParamsDict, as_json
 from airflow._authoring.source import Source
 from airflow._authoring.unset import NOTSET
-from airflow._runtime import caveats, loading, problems, traits, wire
+from airflow._runtime import caveats, executor_config, loading, problems, traits, wire
 from airflow._runtime.inputs import InputRecorder
 from airflow.configuration import conf
 
@@ -236,6 +236,7 @@ def _task(task: BaseOperator) -> dict[str, Any]:
         **_mail(task),
         **_mapping(task),
         "traits": traits.describe(task),
+        "pod": executor_config.describe(task),
         "extra_links": _link_names(task) or None,
         "marker": getattr(task, "_marker", None),
         "outlets": (task.outlets and assets.describe_outlets(task)) or None,

@@ -12,7 +12,7 @@ import jinja2
 from airflow._authoring.dag import DAG
 from airflow._authoring.operator import BaseOperator
 from airflow._host import host
-from airflow._runtime import problems
+from airflow._runtime import executor_config, problems
 from airflow.configuration import conf
 
 
@@ -22,9 +22,9 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
     default_queue = conf.get("operators", "default_queue")
     for task in (task for dag in dags for task in dag.tasks):
         arguments = vars(task).get("partial_kwargs", vars(task))
-        if task.queue != default_queue and not host.has_workers:
+        if task.queue not in (default_queue, *host.pod_queues) and not host.has_workers:
             first.setdefault(f"[workers] is not set up, so a task in the queue {task.queue!r} runs on this machine", task)
-        for message in (*_of_template_files(task, arguments), *_of_command(arguments)):
+        for message in (*_of_template_files(task, arguments), *_of_command(arguments), *executor_config.caveats(task)):
             first.setdefault(message, task)
     return [problems.at(task._source, message) for message, task in first.items()]
 
