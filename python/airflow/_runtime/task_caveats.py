@@ -23,7 +23,9 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
     for task in (task for dag in dags for task in dag.tasks):
         arguments = vars(task).get("partial_kwargs", vars(task))
         if task.queue not in (default_queue, *host.pod_queues) and not host.has_workers:
-            first.setdefault(f"[workers] is not set up, so a task in the queue {task.queue!r} runs on this machine", task)
+            first.setdefault(
+                f"[workers] is not set up, so a task in the queue {task.queue!r} runs on this machine", task
+            )
         for message in (*_of_template_files(task, arguments), *_of_command(arguments), *executor_config.caveats(task)):
             first.setdefault(message, task)
     return [problems.at(task._source, message) for message, task in first.items()]
