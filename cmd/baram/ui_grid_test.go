@@ -93,12 +93,16 @@ with DAG("days", schedule="@daily", start_date=datetime(2021, 3, 1), end_date=da
             EmptyOperator(task_id="deep")
     outer >> last
 
+with DAG("tall", schedule="@once", start_date=datetime(2021, 3, 1)):
+    for n in range(150):
+        EmptyOperator(task_id=f"t{n}")
+
 with DAG("mapped", schedule="@once", start_date=datetime(2021, 3, 1)):
     with TaskGroup("all"):
         task(lambda n: 1 / n, task_id="divide").expand(n=[1, 0])
 `)
-	s.serve("days", "mapped")
-	s.awaitRows(`SELECT count(*) FROM run WHERE ended_at IS NOT NULL`, "26")
+	s.serve("days", "tall", "mapped")
+	s.awaitRows(`SELECT count(*) FROM run WHERE ended_at IS NOT NULL`, "27")
 	b := s.browse()
 	seeDays := func(first, last int) {
 		t.Helper()
@@ -154,6 +158,18 @@ with DAG("mapped", schedule="@once", start_date=datetime(2021, 3, 1)):
 	b.press(kb.Enter)
 	b.see(".log .error", "ZeroDivisionError")
 
+	// Rows far down are made as they come into view, and a change leaves the view where it is.
+	b.open("/dags/tall")
+	b.awaitLive()
+	b.eval(`document.querySelector(".cells").scrollTop = 1e6`)
+	b.seeRow("task=t149", "success")
+	s.ok("dags", "trigger", "tall")
+	b.seeRow("task=t149", "success", "success")
+	b.click(cell("task=t148", 2), "")
+	b.see("#panel h2", "t148")
+	b.press(kb.ArrowUp)
+	b.see("#panel h2", "t147")
+
 	b.allow("status of 404")
 	b.open("/dags/days/runs/none")
 	b.see("#panel", "No such run")
@@ -178,6 +194,6 @@ with DAG("large", schedule="@daily", start_date=datetime(2021, 3, 1), end_date=d
 	b := s.browse()
 	const run = "/dags/large/runs/scheduled__2021-04-19T00:00:00+00:00?runs=50"
 	for _, page := range [][2]string{{"dag", "/dags/large?runs=50"}, {"run", run}, {"cell", run + "&task=source_19.load_table_24"}} {
-		bench.Run(page[0], func(bench *testing.B) { b.timePage(bench, page[1], `[data-query^="task="] > i`, 500*50) })
+		bench.Run(page[0], func(bench *testing.B) { b.timePage(bench, page[1], `[data-query^="task="]`, 500) })
 	}
 }

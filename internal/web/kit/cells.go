@@ -13,7 +13,7 @@ import (
 	"github.com/baram-project/baram/internal/dag"
 )
 
-// CellStyles is the sheet that [Cells] needs, and CellScript lets its cells be chosen.
+// The assets that [Cells] needs.
 const (
 	CellStyles = "kit/cells.css"
 	CellScript = "kit/cells.js"
@@ -108,7 +108,31 @@ func (m Matrix) ticks(zone *time.Location) []string {
 	return ticks
 }
 
-// cellsOf is no template, which would take several times as long over the tens of thousands in a large grid.
+// packed returns the cells of a large matrix's lower rows as places in a palette, from which
+// [CellScript] makes them as they come into view. A browser takes a second to parse 25,000 elements.
+func (m Matrix) packed() (rows []string, palette []Cell) {
+	const firstScreen = 50
+	rows = make([]string, len(m.Rows))
+	places := map[Cell]int64{}
+	for i := firstScreen; i < len(m.Rows); i++ {
+		if m.Rows[i].Chosen {
+			continue
+		}
+		var text []byte
+		for _, cell := range m.Rows[i].Cells {
+			place, known := places[cell]
+			if !known {
+				place = int64(len(palette))
+				places[cell], palette = place, append(palette, cell)
+			}
+			text = strconv.AppendInt(append(text, ' '), place, 10)
+		}
+		rows[i] = strings.TrimSpace(string(text))
+	}
+	return rows, palette
+}
+
+// cellsOf is no template, which would take several times as long over the thousands on a screen.
 func cellsOf(row Row, columns []Column) templ.Component {
 	return templ.ComponentFunc(func(_ context.Context, w io.Writer) error {
 		var html strings.Builder

@@ -5,9 +5,26 @@ import { announce, visit } from "./regions.js";
 let cells;
 const columns = () => [...cells.querySelectorAll(".run")];
 const rows = () => [...cells.querySelectorAll(".task[data-query]")];
-const cellAt = (row, column) => row?.children[columns().indexOf(column) + 1];
+const cellAt = (row, column) => unpack(row).children[columns().indexOf(column) + 1];
 const columnOf = (cell) => columns()[[...cell.parentElement.children].indexOf(cell) - 1];
 const chosen = () => ({ row: cells.querySelector(".task.chosen"), column: cells.querySelector(".run.chosen") });
+
+// The lower rows of a large grid come packed, and patching packs them again.
+function unpack(row) {
+  if (row.dataset.cells && row.childElementCount === 1) {
+    const palette = [...cells.querySelector(".palette").children];
+    row.append(...row.dataset.cells.split(" ").map((place) => palette[place].cloneNode()));
+  }
+  return row;
+}
+
+function unpackInView() {
+  const all = cells.querySelectorAll(".task");
+  const height = all[0]?.offsetHeight;
+  const margin = 20;
+  const first = Math.floor((cells.scrollTop - Math.min(0, cells.getBoundingClientRect().top)) / height);
+  [...all].slice(Math.max(0, first - margin), first + Math.ceil(innerHeight / height) + margin).forEach(unpack);
+}
 
 // With no row, it is the run's.
 function addressOf({ row, column }) {
@@ -120,7 +137,11 @@ document.addEventListener("keydown", async (event) => {
 let shown = {};
 let isAtEnd = true;
 let width = innerWidth;
-document.addEventListener("scroll", ({ target }) => target === cells && (isAtEnd = cells.scrollWidth - cells.scrollLeft - cells.clientWidth < 8), true);
+function scrolled({ target }) {
+  if (target === cells) isAtEnd = cells.scrollWidth - cells.scrollLeft - cells.clientWidth < 8;
+  if (cells) unpackInView();
+}
+document.addEventListener("scroll", scrolled, true);
 
 // A new range shows its latest run, and a new choice is brought into view. A live update moves nothing else.
 function adopt() {
@@ -132,9 +153,11 @@ function adopt() {
   const hasMoved = shown.address !== was.address;
   if (shown.last !== was.last && (isAtEnd || hasMoved)) cells.scrollLeft = cells.scrollWidth;
   if (hasMoved && (shown.choice !== was.choice || shown.last !== was.last)) reveal(chosen());
+  unpackInView();
 }
 
 addEventListener("resize", () => {
+  if (cells) unpackInView();
   if (!cells || innerWidth === width) return; // a phone's height changes as it scrolls
   width = innerWidth;
   if (isAtEnd) cells.scrollLeft = cells.scrollWidth;
