@@ -110,7 +110,7 @@ func TestAlertsOutlastAnOutageAndAKill(t *testing.T) {
 	t.Parallel()
 	hook := sendtest.Start(t, "webhook")
 	hook.Answer(sendtest.Answer{Status: http.StatusServiceUnavailable, Body: "cannot serve " + hook.URL}, sendtest.Answer{})
-	s := newSite(t)
+	s := newSiteOn(t, "") // whose files are searched
 	s.put("home/baram.toml", alertRoute("webhook", urlLine(hook), "on = 'run_succeeded'", "pace = 0"))
 	s.putDAG("dags/d.py", emptyDAG(`"d"`))
 	s.serve("d")
@@ -224,9 +224,8 @@ func TestHeartbeatStopsWhileTheDatabaseFails(t *testing.T) {
 	s.serve()
 	s.await("pings", func() bool { return pings.Load() > 1 })
 
-	for _, table := range []string{"pool", "setting"} {
-		s.exec(`CREATE TRIGGER refuse_` + table + ` BEFORE INSERT ON ` + table + ` BEGIN SELECT raise(FAIL, 'no room'); END`)
-	}
+	s.refuseWrites("pool", "no room")
+	allowProbes := s.refuseWrites("setting", "no room")
 	baram(t, s.env, "pools", "set", "p", "1")
 	s.awaitSaid("the scheduler is not healthy")
 	before := pings.Load()
@@ -234,7 +233,7 @@ func TestHeartbeatStopsWhileTheDatabaseFails(t *testing.T) {
 	if after := pings.Load(); after != before {
 		t.Errorf("%d pings of a scheduler that cannot write", after-before)
 	}
-	s.exec(`DROP TRIGGER refuse_setting`)
+	allowProbes()
 	s.awaitSaid("heartbeat_url is pinged again")
 }
 

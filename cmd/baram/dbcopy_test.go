@@ -58,4 +58,8 @@ with DAG("daily", schedule="@daily", start_date=datetime(2021, 3, 1), end_date=d
 	if want := "2021-03-01 north\n2021-03-02 north\n2021-03-03 north\n2021-03-02 north\n"; s.marks() != want {
 		t.Errorf("want marks:\n%s", want)
 	}
+	refused(s.env, "pg_dump", "db", "backup", s.path("backup"))
+	if out := s.ok("db", "status"); !strings.Contains(out.stdout, "led by the server on") || strings.Contains(out.stdout, pgtest.Password) {
+		t.Errorf("the status: %+v", out)
+	}
 }

@@ -238,9 +238,9 @@ with DAG("d", schedule=None):
 	s.serve("d")
 	s.ok("dags", "trigger", "d")
 	s.awaitMark("listening")
-	s.exec(`CREATE TRIGGER full BEFORE INSERT ON task_instance BEGIN SELECT raise(FAIL, 'disk is full'); END`)
+	allow := s.refuseWrites("task_instance", "disk is full")
 	s.put("go", "")
 	s.awaitSaid("disk is full")
-	s.exec(`DROP TRIGGER full`)
+	allow()
 	s.awaitRun("d", "success")
 }

@@ -11,7 +11,7 @@ import (
 
 // formatOneSite has the home of testdata/format1, and its DAGs.
 func formatOneSite(t *testing.T) *site {
-	s := newSite(t, "UPGRADED=1", "BARAM_FERNET_KEY=YSBrZXkgZm9yIHRoZSBob21lIG9mIGZvcm1hdCBvbmU=")
+	s := newSiteOn(t, "", "UPGRADED=1", "BARAM_FERNET_KEY=YSBrZXkgZm9yIHRoZSBob21lIG9mIGZvcm1hdCBvbmU=")
 	s.put("dags/shop.py", string(read(t, "testdata/format1/shop.py")))
 	s.put("home/baram.db", "")
 	s.exec(`PRAGMA journal_mode = WAL;` + string(read(t, "testdata/format1/home.sql")))
@@ -98,7 +98,7 @@ with DAG("waiting", schedule=None):
 
 	s.ok("dags", "trigger", "late")
 	s.awaitRun("late", "failed")
-	s.wantRows(`SELECT task_id || ' ' || state || ' ' || try || ' ' || (error LIKE '%history of DAG ''up'' was cleaned%')
+	s.wantRows(`SELECT task_id || ' ' || state || ' ' || try || ' ' || CAST(error LIKE '%history of DAG ''up'' was cleaned%' AS INTEGER)
 		FROM task_instance WHERE dag_id = 'late' ORDER BY task_id`, `hard_deferred failed 1 1
 hard_poke failed 1 1
 hard_reschedule failed 1 1
@@ -130,7 +130,7 @@ func TestMaxAgeCleansAndNothingRepeats(t *testing.T) {
 // The steps are those of docs/history.md.
 func TestBackupAndRestore(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newSiteOn(t, "")
 	s.putDAG("dags/d.py", `
 from airflow.models import Variable
 with DAG("d", schedule=None):

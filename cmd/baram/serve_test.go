@@ -200,18 +200,18 @@ with DAG("d", schedule=None):
 // While the database takes no writes, a result is held, not lost, and nothing runs twice.
 func TestDatabaseOutage(t *testing.T) {
 	t.Parallel()
-	s := newSiteOn(t, "")
+	s := newSite(t)
 	s.putDAG("dags/d.py", twoSteps)
 	s.serve("d")
 	s.ok("dags", "trigger", "d")
 	s.awaitMark("first")
-	s.exec(`CREATE TRIGGER full BEFORE INSERT ON task_instance BEGIN SELECT raise(FAIL, 'disk is full'); END`)
+	allow := s.refuseWrites("task_instance", "disk is full")
 	s.put("go", "")
 	s.awaitSaid("disk is full")
 	if out := baram(t, s.env, "dags", "trigger", "d", "-r", "refused"); out.status != 1 || !strings.Contains(out.stderr, "disk is full") {
 		t.Errorf("a trigger that could not be kept: %+v", out)
 	}
-	s.exec(`DROP TRIGGER full`)
+	allow()
 	s.awaitSaid("run succeeded")
 	s.wantTasks("first success 1\nsecond success 1")
 	if strings.Count(s.marks(), "\n") != 2 {

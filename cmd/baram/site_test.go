@@ -252,6 +252,17 @@ func (s *site) exec(statement string) {
 	})
 }
 
+// refuseWrites has each insert into a table fail with an error that says why, until the result is called.
+func (s *site) refuseWrites(table, why string) (allow func()) {
+	s.Helper()
+	if s.database != "" {
+		s.exec(fmt.Sprintf(`ALTER TABLE %s ADD CONSTRAINT %q CHECK (false) NOT VALID`, table, why))
+		return func() { s.exec(fmt.Sprintf(`ALTER TABLE %s DROP CONSTRAINT %q`, table, why)) }
+	}
+	s.exec(fmt.Sprintf(`CREATE TRIGGER refuse_%s BEFORE INSERT ON %[1]s BEGIN SELECT raise(FAIL, '%s'); END`, table, why))
+	return func() { s.exec(`DROP TRIGGER refuse_` + table) }
+}
+
 // query returns a line for each row of one column.
 func (s *site) query(query string) string {
 	s.Helper()
