@@ -118,11 +118,14 @@ with DAG("long", schedule=None):
 	if f.leader() != leader || strings.Contains(leader.said(), "steps down") {
 		t.Fatal("an outage was taken for a cut")
 	}
+	if n := strings.Count(standby.said(), "waits for its database"); n != 1 {
+		t.Errorf("the standby told of the outage %d times", n)
+	}
 
 	leader.wire.Cut()
 	leader.awaitSaid("a standby may be about to take over")
 	f.awaitGone(f.markedPIDs()...)
-	standby.awaitRun("long", "success")
+	f.leader(leader).awaitRun("long", "success")
 	leader.wire.Mend()
 	f.awaitStandbys()
 	leader.awaitRun("long", "success")

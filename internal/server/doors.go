@@ -89,12 +89,11 @@ func (d *doors) close() {
 	}
 }
 
-// explain completes "this server", and reports whether that is news.
-func (d *doors) explain(why string) (news bool) {
+// explain completes "this server".
+func (d *doors) explain(why string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	news, d.why = d.why != why, why
-	return news
+	d.why = why
 }
 
 // seat replaces the desk, which may be nil. The requests at the last one get some grace to end.

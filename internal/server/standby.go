@@ -34,9 +34,12 @@ func (s *server) awaitDatabase(ctx context.Context, post *peer.Post) (*store.Sto
 	options := s.home.storeOptions(s.config, "the server")
 	me := &standby{server: s, name: options.Holder.Description, unfollow: func() {}}
 	defer me.follow(nil)
-	wait := func(why string) {
-		if s.doors.explain(why) {
-			s.log.Warn("this server "+why, "url", s.url)
+	var logged string
+	wait := func(state, cause string) {
+		// Behind a proxy, each failure to connect has other words. So only the first cause is logged.
+		if s.doors.explain(state + cause); state != logged {
+			logged = state
+			s.log.Warn("this server "+state+cause, "url", s.url)
 		}
 		if err := s.doors.open(); err != nil {
 			fail(err)
@@ -46,7 +49,7 @@ func (s *server) awaitDatabase(ctx context.Context, post *peer.Post) (*store.Sto
 	options.Holder.Waiting = func(other store.Other) {
 		me.lookedAt.Store(new(time.Now()))
 		me.follow(other.Card)
-		wait("is a standby, since the database is in use by " + other.Description)
+		wait("is a standby, since the database is in use by "+other.Description, "")
 	}
 	if s.deposed {
 		options.Holder.Seat = "" // or two copies of one container, which have the same, would take turns for ever
@@ -57,7 +60,7 @@ func (s *server) awaitDatabase(ctx context.Context, post *peer.Post) (*store.Sto
 			s.doors.explain("is changing its role")
 			return opened, err
 		}
-		if wait("waits for its database: " + err.Error()); !pause(ctx) {
+		if wait("waits for its database: ", err.Error()); !pause(ctx) {
 			return nil, context.Cause(ctx)
 		}
 	}
