@@ -112,6 +112,7 @@ with DAG("long", schedule=None):
 	}
 	time.Sleep(store.LeaseTerm) // in which nothing is to happen
 	f.postgres.Start(t)
+	leader.awaitWritable()
 	standby.awaitRun("d", "success")
 	f.wantTasksOf("d", "first success 1\nsecond success 1")
 	f.wantTasksOf("long", "deaf running 1")

@@ -108,6 +108,11 @@ func (s *site) freeze() {
 
 func (s *site) thaw() { _ = s.server.Process.Signal(syscall.SIGCONT) }
 
+func (s *site) awaitWritable() {
+	s.Helper()
+	s.await("the database to take writes", func() bool { return baram(s, s.env, "db", "check").status == 0 })
+}
+
 // A mishap happens to a fleet, and returns once the fleet is whole again.
 type mishap struct {
 	name   string
@@ -126,6 +131,7 @@ var mishaps = []mishap{
 		f.postgres.Crash(f)
 		f.await("the leader to notice", func() bool { return strings.Count(leader.said(), "nothing new starts") > before })
 		f.postgres.Start(f)
+		leader.awaitWritable()
 	}},
 	{"the leader is frozen", func(f *fleet) {
 		old := f.leader()
@@ -134,9 +140,10 @@ var mishaps = []mishap{
 		old.thaw()
 	}},
 	{"the answers to commits are lost", func(f *fleet) {
-		wire := f.leader().wire
-		wire.LoseCommits(2)
-		f.await("the commits", func() bool { return !wire.Losing() })
+		leader := f.leader()
+		leader.wire.LoseCommits(2)
+		f.await("the commits", func() bool { return !leader.wire.Losing() })
+		leader.awaitWritable()
 	}},
 	{"the leader is cut off", func(f *fleet) {
 		old := f.leader()

@@ -173,7 +173,9 @@ with DAG("d", schedule=timedelta(seconds=1), start_date=datetime.utcnow(), catch
         BashOperator(task_id=name, bash_command="true")
 `)
 	s.serve("d")
-	s.await("two runs", func() bool { return s.query(`SELECT CAST(count(*) >= 6 AS INTEGER) FROM task_instance WHERE state = 'success'`) == "1" })
+	s.await("two runs", func() bool {
+		return s.query(`SELECT CAST(count(*) >= 6 AS INTEGER) FROM task_instance WHERE state = 'success'`) == "1"
+	})
 	if versions := s.query(`SELECT count(*) FROM dag_version`); versions != "1" {
 		t.Errorf("%s versions", versions)
 	}
