@@ -26,6 +26,7 @@ import os, time
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 import pendulum
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import DAG, Asset, Connection, Variable, task
 
 WHO = os.environ["WHO"]
@@ -57,6 +58,9 @@ with DAG("orders", schedule="@daily", start_date=datetime(2024, 5, 1), end_date=
 
     load.expand(region=extract())
     audit()
+
+with DAG("digest", schedule=[Asset("orders")], is_paused_upon_creation=True):
+    TriggerDagRunOperator(task_id="again", trigger_dag_id="orders")
 `
 
 // liveAirflow is a real Airflow with its database in PostgreSQL.
@@ -137,6 +141,7 @@ func startAirflow(s *site) (_ liveAirflow, url string) {
 		"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN="+strings.TrimSuffix(url, "?sslmode=disable"), "AIRFLOW__CORE__DAGS_FOLDER="+s.path("dags"),
 		"AIRFLOW__CORE__LOAD_EXAMPLES=False", "AIRFLOW__CORE__PARALLELISM=3", "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME=0.2",
 		"AIRFLOW__CORE__EXECUTION_API_SERVER_URL=http://"+address+"/execution/", "AIRFLOW__API_AUTH__JWT_SECRET="+strings.Repeat("test", 16),
+		"AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT=120", // its first answer is slow on a busy machine
 	)}
 	a.run("db", "migrate")
 	s.keep("api-server", a.command("api-server", "--apps", "execution", "--host", "127.0.0.1", "--port", port, "--workers", "1"))
@@ -145,6 +150,8 @@ func startAirflow(s *site) (_ liveAirflow, url string) {
 	a.run("dags", "reserialize")
 	s.await("Airflow's API", func() bool { return strings.Contains(string(read(s, s.path("api-server.log"))), "Uvicorn running") })
 	s.keep("scheduler", a.command("scheduler", "--skip-serve-logs"))
+	s.await("Airflow's first run", func() bool { return a.value(`SELECT count(*) FROM dag_run`) != "0" })
+	s.await("Airflow's first task", func() bool { return a.value(`SELECT count(start_date) FROM task_instance`) != "0" })
 
 	if _, err := db.Exec(`CREATE ROLE airflow_reader LOGIN PASSWORD 'only/reads#1'; GRANT SELECT ON ALL TABLES IN SCHEMA public TO airflow_reader`); err != nil {
 		s.Fatal(err)
@@ -162,10 +169,13 @@ func TestIntegrationCutOverFromARealAirflow(t *testing.T) {
 	a.awaitTask("load", "05-02", "success")
 	s.awaitMark("airflow extract 2024-05-03")
 
+	// With no folder named, the ties can come only from Airflow's database.
+	wantIn(t, s.ok("import", "airflow", "--db", url, "--dry-run").stdout, "digest is scheduled on the asset orders of orders digest triggers orders")
+
 	// An import that comes too early is warned of, and serving the folder then starts nothing.
 	out := s.ok("import", "airflow", "--db", url, "--dags", s.path("dags"))
 	wantIn(t, out.stderr, "DAG orders is still unpaused in Airflow", "still running in Airflow, with 1 task under way (extract in", "!rules")
-	wantIn(t, out.stdout, "of Airflow 3: 1 Variable, 1 connection, 1 pool, 2 asset events and 1 DAG", "!XComs:", "!only/reads")
+	wantIn(t, out.stdout, "of Airflow 3: 1 Variable, 1 connection, 1 pool, 2 asset events and 2 DAGs", "!XComs:", "!only/reads")
 	s.serve("orders")
 
 	a.run("dags", "pause", "orders")

@@ -89,6 +89,10 @@ func (s *Service) importRuns(ctx context.Context, in RunBatch) (fates []Fate, er
 		if fates, outdated, err = judgeRuns(context.WithoutCancel(ctx), tx.Reader, in); err != nil {
 			return err
 		}
+		if !slices.Contains(fates, RunWritten) {
+			return nil
+		}
+		tx.ExpectBulk()
 		giveUp(p, tx, outdated)
 		var written []*dag.ImportedRun
 		for i, r := range in.Runs {

@@ -153,6 +153,19 @@ func (r Reader) HasCleaned(ctx context.Context, dagID string) (bool, error) {
 	return r.exists(ctx, `cleaned_range WHERE dag_id = ?1 UNION ALL SELECT 1 FROM cleaned_id WHERE dag_id = ?1`, dagID)
 }
 
+// ExpectBulk comes before the first of very many small writes. SQLite keeps a journal of each statement that fires a
+// trigger, and once one has outgrown its buffer, writes all the later ones to a file: a third of an import's time.
+// This has them in memory, for this transaction alone, since that of a large DELETE would not fit.
+func (tx *Tx) ExpectBulk() {
+	if f, ok := tx.on.(*sqliteFile); ok && !tx.begun {
+		_, err := f.conn.ExecContext(tx.ctx, `PRAGMA temp_store = MEMORY`)
+		tx.Fail(err)
+		tx.begin()
+		_, err = f.conn.ExecContext(tx.ctx, `PRAGMA temp_store = DEFAULT`)
+		tx.Fail(err)
+	}
+}
+
 // ImportRuns writes runs whose ids and dates are free. It takes one table at a time, which PostgreSQL is sent in bulk.
 func (tx *Tx) ImportRuns(runs []*dag.ImportedRun) {
 	var changes plan.Changes

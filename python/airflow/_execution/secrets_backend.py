@@ -16,7 +16,7 @@ _SETTINGS = (("workers", "secrets_backend", "secrets_backend_kwargs"), ("secrets
 
 @functools.cache
 def _backends() -> list[Any]:
-    backends = []
+    backends: list[Any] = []
     for section, key, arguments_key in _SETTINGS:
         try:
             backend_class = conf.getimport(section, key, fallback=None)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import json
+import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +15,14 @@ from airflow.secrets.base_secrets import BaseSecretsBackend
 from airflow.utils import yaml
 
 
+@functools.cache
+def _warn_once(key: str) -> None:
+    logging.getLogger(__name__).warning(
+        "the value of %s in a .env file has quotes, a comment or outer spaces, which are part of it as in Airflow", key
+    )
+
+
 def _parse_env(text: str) -> dict[str, str]:
-    """As in Airflow, a value is all that follows the first `=`, quotes and spaces too."""
     entries = {}
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip() and not line.lstrip().startswith("#"):
@@ -23,6 +32,8 @@ def _parse_env(text: str) -> dict[str, str]:
                 raise ValueError(f"line {number} must have the form KEY=VALUE")
             if key in entries:
                 raise ValueError(f"line {number} sets {key} again")
+            if re.search(r"""^\s|\s$|\s#|^(["']).*\1$""", value):
+                _warn_once(key)
             entries[key] = value
     return entries
 
@@ -50,6 +61,8 @@ def read_secrets(path: str) -> dict[str, Any]:
             raise ValueError("it must hold an object, with a name for each secret")
     except UnicodeDecodeError:
         raise AirflowException(f"cannot read secrets from {path}: it is not UTF-8; save it as that") from None
+    except json.JSONDecodeError as error:
+        raise AirflowException(f"cannot read secrets from {path}: it is not JSON: {error}") from None
     except ValueError as error:
         raise AirflowException(f"cannot read secrets from {path}: {error}") from None
     return entries
@@ -71,7 +84,8 @@ def _connection(path: str, conn_id: str, entry: Any) -> Connection:
         raise AirflowException(
             f"connection {conn_id!r} in {path} has {', '.join(unknown)}; the fields are {', '.join(sorted(known))}"
         )
-    return Connection(**fields | {"conn_id": conn_id})
+    fields["conn_id"] = conn_id
+    return Connection(**fields)
 
 
 def load_variables(file_path: str) -> dict[str, Any]:
