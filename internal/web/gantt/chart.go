@@ -108,6 +108,9 @@ func (c *chart) rowOf(in dag.Instance, task *dag.Task, stints []store.Stint) *ro
 	if in.State.Finished() {
 		r.finish = earliest(cmp.Or(in.EndedAt, c.end), c.end)
 	}
+	if len(stints) == 0 && in.Try > 0 && !in.StartedAt.IsZero() && in.EndedAt.After(in.StartedAt) { // Airflow ran it
+		stints = []store.Stint{{Try: in.Try, StartedAt: in.StartedAt, EndedAt: in.EndedAt, Outcome: in.State}}
+	}
 	for _, s := range stints {
 		b := bar{s.StartedAt, cmp.Or(s.EndedAt, c.end), cmp.Or(s.Outcome, dag.Running), max(s.Try, 1)}
 		if s.Outcome == dag.UpForRetry {
