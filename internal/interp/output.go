@@ -89,7 +89,9 @@ func (o *output) CatchUp() {
 }
 
 // SetOutput sends the process's output to w from now on, until [Process.Close] returns.
+// What it has printed so far is left out, also the part that is still in the pipe.
 func (o *output) SetOutput(w io.Writer) {
+	o.CatchUp()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.masked.Redirect(w)
