@@ -114,6 +114,14 @@ def test_the_cluster_is_chosen(binary, arguments, extra, source):
     assert job(binary, f"Pod(task_id='t', image='i', {arguments})", extra)["cluster"].items() >= source.items()
 
 
+def test_models_take_fields_by_position_in_the_order_of_their_names(binary):
+    arguments = "image_pull_secrets=[k8s.V1LocalObjectReference('r')], tolerations=[k8s.V1Toleration('NoExecute', 'k')]"
+    spec = job(binary, f"Pod(task_id='t', image='i', {arguments})")["pod"]["spec"]
+    assert spec["imagePullSecrets"] == [{"name": "r"}]
+    assert spec["tolerations"] == [{"effect": "NoExecute", "key": "k"}]
+    assert "each of these once" in binary.describe(IMPORTS + "k8s.V1EnvVar('A', name='B')")["error"]["message"]
+
+
 def test_a_misspelt_key_is_named(binary):
     attempt = hand_over(binary, "Pod(task_id='t', image='i', tolerations=[{'efect': 'NoSchedule'}])")
     assert "has no field 'efect', which is left out. Did you mean 'effect'?" in attempt.log

@@ -23,7 +23,11 @@ class Model:
     attribute_map: ClassVar[dict[str, str]] = {}
     openapi_types: ClassVar[dict[str, str]] = {}
 
-    def __init__(self, *, local_vars_configuration: object = None, **fields: Any) -> None:
+    def __init__(self, *values: Any, local_vars_configuration: object = None, **fields: Any) -> None:
+        in_order = sorted(self.attribute_map, key=self.attribute_map.__getitem__)  # as the library takes them
+        if len(values) > len(in_order) or fields.keys() & in_order[: len(values)]:
+            raise TypeError(f"{type(self).__name__} takes each of these once, in this order: {', '.join(in_order)}")
+        fields.update(zip(in_order, values, strict=False))
         for name in fields:
             if name not in self.attribute_map:
                 raise TypeError(f"{type(self).__name__} takes no argument {name!r}.{_suggestion(name, type(self))}")
