@@ -106,8 +106,8 @@ type podSite struct {
 	proxy     *httptest.Server
 
 	token atomic.Value
-	// down has the proxy answer 503, and cutLogs has it cut streams of logs short.
-	down, cutLogs atomic.Bool
+	// down has the proxy answer 503, cutLogs has it cut streams of logs short, and mute has it lose the answer to a create.
+	down, cutLogs, mute atomic.Bool
 
 	created, read, watches, logReads atomic.Int64
 }
@@ -171,6 +171,10 @@ func (p *podSite) guard(forward http.Handler) http.HandlerFunc {
 			return
 		case r.Header.Get("Authorization") != p.token.Load():
 			w.WriteHeader(http.StatusUnauthorized)
+			return
+		case r.Method == http.MethodPost && p.mute.Load():
+			forward.ServeHTTP(httptest.NewRecorder(), r)
+			w.WriteHeader(http.StatusBadGateway)
 			return
 		case r.Method == http.MethodPost:
 			p.created.Add(1)

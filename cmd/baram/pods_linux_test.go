@@ -44,6 +44,7 @@ func TestIntegrationPods(t *testing.T) {
 		"endings":   podEndings,
 		"faults":    podFaults,
 		"outage":    podOutage,
+		"unheard":   podUnheard,
 		"adoption":  podAdoption,
 		"stopping":  podStopping,
 		"reattach":  podReattach,
@@ -256,6 +257,18 @@ with DAG("d", schedule=None):
 	p.awaitRun("d", "success")
 	p.wantCount("t", 600)
 	p.wantLogged("t", "broke, and will resume")
+	p.awaitNoPods("")
+}
+
+// The pod is created, and baram never hears so.
+func podUnheard(p *podSite) {
+	p.mute.Store(true)
+	p.start(`
+with DAG("d", schedule=None):
+    pod("t", "gate never")
+`)
+	p.awaitRun("d", "failed")
+	p.wantLogged("t", "could not be created", "Deleted pod")
 	p.awaitNoPods("")
 }
 

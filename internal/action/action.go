@@ -15,7 +15,7 @@ import (
 	"github.com/baram-project/baram/internal/tasklog"
 )
 
-// Kind carries out jobs of one sort, many at once. If it is an [io.Closer], it is closed after the last.
+// Kind carries out jobs of one sort, many at once.
 type Kind interface {
 	// Run does the job. Its value goes to Python as JSON, and its error fails the try with that message.
 	// When ctx ends it returns soon. By then it has ended the remote work, unless the kind is [Durable].
@@ -26,7 +26,8 @@ type Kind interface {
 // when ctx ends, and is called again by the next server if the try still counts.
 type Durable interface {
 	Kind
-	// Abandon ends the work of a job that was stopped, or that no server will adopt.
+	// Abandon ends the work of a job that was stopped, that no server will adopt, or whose Run
+	// lost sight of it: that is, failed in an adopted job or after a checkpoint.
 	// The work may be gone already, or never have begun. After an error it is called again.
 	Abandon(ctx context.Context, job *Job) error
 }

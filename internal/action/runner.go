@@ -143,6 +143,10 @@ func (r *Runner) Run(ctx context.Context, record *Record, log *MaskedLog) error 
 		r.Abandon(record, log)
 		record.Outcome = &dag.Wakeup{TimedOut: true}
 		return nil
+	case record.adopted || record.Saved != nil: // or else the work might go on beside the next try's
+		r.Abandon(record, log)
+		record.Outcome = &dag.Wakeup{Error: log.secrets.Text(err.Error())}
+		return nil
 	default:
 		outcome.Error = err.Error()
 	}
@@ -217,15 +221,8 @@ func (r *Runner) warn(message string, record *Record, err error) {
 	r.log.Warn(message, "dag", record.Key.DagID, "run", record.Key.RunID, "task", record.Key.TaskID, "error", err)
 }
 
-// Close closes the kinds. No job may be running.
+// Close leaves what is still to be abandoned to the next server. No job may be running.
 func (r *Runner) Close() {
-	r.close.Do(func() {
-		close(r.closing)
-		r.retries.Wait()
-		for _, kind := range r.kinds {
-			if closer, ok := kind.(io.Closer); ok {
-				_ = closer.Close() // it holds only connections
-			}
-		}
-	})
+	r.close.Do(func() { close(r.closing) })
+	r.retries.Wait()
 }

@@ -21,6 +21,9 @@ func (r *run) obtain(ctx context.Context) (*corev1.Pod, error) {
 			pod, err = r.own(ctx)
 		}
 		switch {
+		case err != nil && r.saved.Result != nil && ctx.Err() == nil:
+			r.warn("Could not clear up pod %s/%s: %v", r.Pod.Namespace, r.saved.Name, err)
+			return nil, nil
 		case err != nil || r.saved.Result != nil:
 			return pod, err
 		case pod != nil:
@@ -35,7 +38,9 @@ func (r *run) obtain(ctx context.Context) (*corev1.Pod, error) {
 		return r.keep(pod, "Reattached to pod %s, which the provider's operator started for this task."), nil
 	}
 	if err == nil {
-		pod, err = r.create(ctx)
+		if pod, err = r.create(ctx); errors.Is(err, kube.ErrUnreachable) {
+			r.save() // so that the job is abandoned: a request may have arrived, and only its answer been lost
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("pod %s could not be created: %w", title(&r.Pod), err)
