@@ -39,6 +39,8 @@ type attempt struct {
 
 	held *action.Held   // the jobs that the process itself waits for
 	job  *action.Record // the one that it has handed over
+	// loadUntil is how long that job's outcome waits for a load that works.
+	loadUntil time.Time
 }
 
 // run takes the attempt through its process and, if that hands over a job, on to its end.
@@ -135,13 +137,21 @@ func (a *attempt) claim(ctx context.Context) (taskapi.Assignment, error) {
 func (a *attempt) acquire(ctx context.Context) (process *interp.Process, release func(), err error) {
 	start := a.Start
 	for try := 1; ; try++ {
-		if process, release, err = a.loads.process(ctx, start); err == nil || try == loadTries {
+		process, release, err = a.loads.process(ctx, start)
+		if err == nil || try >= loadTries && time.Now().After(a.loadUntil) {
 			return process, release, err
+		}
+		pause := loadPause
+		if try >= loadTries {
+			pause = patientPause
+		}
+		if try == loadTries {
+			a.log.Note(tasklog.Warning, "the job is over, and its outcome waits for the DAG to load: "+err.Error())
 		}
 		select {
 		case <-ctx.Done():
 			return nil, nil, err
-		case start.ReadyAt = <-time.After(loadPause):
+		case start.ReadyAt = <-time.After(pause):
 		}
 	}
 }

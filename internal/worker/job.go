@@ -23,7 +23,11 @@ import (
 
 // dagPatience is how long a job's outcome waits for a broken DAG file to be mended.
 // The job may have taken hours, which a slip in a deployment should not cost.
-const dagPatience = 10 * time.Minute
+// Loads are patientPause apart meanwhile, since the loader does not see all that can break one.
+const (
+	dagPatience  = 10 * time.Minute
+	patientPause = 5 * time.Second
+)
 
 // takeJob answers job.hand_over.
 func (a *attempt) takeJob(ctx context.Context, args json.RawMessage) (err error) {
@@ -58,7 +62,8 @@ func (a *attempt) runJob(ctx context.Context) dag.Exit {
 	if a.awaitJob(ctx) != nil {
 		return a.stopped(ctx)
 	}
-	patience, cancel := context.WithTimeout(ctx, dagPatience)
+	a.loadUntil = time.Now().Add(dagPatience)
+	patience, cancel := context.WithDeadline(ctx, a.loadUntil)
 	defer cancel()
 	var sequel plan.Start
 	err := a.insist(func(context.Context) (err error) {

@@ -124,15 +124,25 @@ def _execute(task: BaseOperator, attempt: current.Attempt) -> None:
         task = task._for_instance(context)
     context["params"] = run_params(attempt.run, task).validate()
     vars(task).update(params=context["params"], _constructed=False)  # from here on, a new value draws no edge
-    if not task._mapped_as:  # rendering reads its files, and can tell a file's name from another task's value
-        task.resolve_template_files()
-    task.render_template_fields(context, task.get_template_env())
+    _render(task, attempt)
     attempt.beginning = handover.note_beginning(task)
     with _naming_instance(task, context):
         if attempt.run._dialect == 2:
             _execute_as_airflow_2(task, context)
         else:
             _execute_as_airflow_3(task, context)
+
+
+def _render(task: BaseOperator, attempt: current.Attempt) -> None:
+    try:
+        if not task._mapped_as:  # rendering reads its files, and can tell a file's name from another task's value
+            task.resolve_template_files()
+        task.render_template_fields(attempt.context, task.get_template_env())
+    except Exception as error:
+        if not actions.is_resuming(attempt.instance):
+            raise
+        # A built-in operator's job is over, and a failure would have it done again.
+        log.warning("Going on with the job's outcome, although the templates no longer render: %s", error)
 
 
 @contextlib.contextmanager
