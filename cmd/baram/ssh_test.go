@@ -170,7 +170,7 @@ by_hook()
 
 func TestIntegrationSSHLogins(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newSite(t, workerKey)
 	d := startSSHD(s, "deploy")
 	for _, name := range []string{".ssh/id_ecdsa", "for_config"} {
 		d.authorize(keygen(s, s.path(name), "-t", "ecdsa"))
@@ -218,12 +218,15 @@ for name in "nothing text flattened opened locked certified missing choosy no_ci
     ssh(name, conn=name)
 ssh("agent", conn="nothing", pre_execute=lambda _: os.environ.update(SSH_AUTH_SOCK=os.environ["SITE"] + "/agent"))
 ssh("proxied", conn="nothing", remote_host="behind.invalid")
+ssh("no_shell", conn=None, ssh_hook=SSHHook("box", host_proxy_cmd="""
+    bash -c 'echo "$0 [$BARAM_WORKER_KEY]" >&2; exec 3<>/dev/tcp/127.0.0.1/$SSH_PORT; cat <&3 & cat >&3' $(date);"""))
 direct = SSHHook(remote_host="127.0.0.1", port=os.environ["SSH_PORT"], username="deploy", key_file="~/locked", password="open-sesame")
 ssh("no_connection", conn=None, ssh_hook=direct)
 `)
 	for _, id := range strings.Fields("text opened certified password usual agent proxied no_connection") {
 		s.wantEnd(id, "success")
 	}
+	s.wantEnd("no_shell", "success", "$(date); []")
 	s.wantEnd("choosy", "success", "ecdsa-sha2-nistp256")
 	s.wantEnd("no_cipher", "failed", "no common algorithm")
 	s.wantEnd("nothing", "failed", `refused the login of "deploy" with no key and no password`)
@@ -257,6 +260,7 @@ func TestIntegrationSSHHostKeys(t *testing.T) {
 		{"may_change", map[string]any{"allow_host_key_change": true}, host + wrong, "success", unverified},
 		{"revoked", nil, "@revoked * " + right + "\n" + host + right, "failed", "is revoked"},
 		{"authority", nil, "@cert-authority [127.0.0.1]:* " + wrong, "success", unverified},
+		{"stray_line", strict, "no such host\n" + host + right, "success", ""},
 		{"strict_unknown", strict, "", "failed", "is not in"},
 		{"strict_known", strict, host + right, "success", ""},
 		{"strict_other_type", strict, host + d.file("ecdsa.pub"), "success", ""},
@@ -406,8 +410,10 @@ func TestIntegrationSSHOutcomeOutlastsABrokenFileAndTheServer(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	d := startSSHD(s, "deploy")
-	s.startSSHDAG("\nssh('t', 'echo ran >> runs; echo $$ > t.pid; until test -e go; do sleep 0.1; done; echo done')")
+	s.put("dags/script.sh", "echo ran >> runs; echo $$ > t.pid; until test -e go; do sleep 0.1; done; echo done")
+	s.startSSHDAG("\nssh('t', 'script.sh')")
 	d.awaitPID("t")
+	s.must(os.Remove(s.path("dags/script.sh")))
 	whole := string(read(t, s.path("dags/d.py")))
 	s.put("dags/d.py", whole+"\n)")
 	s.awaitSaid("import error")
@@ -420,9 +426,49 @@ func TestIntegrationSSHOutcomeOutlastsABrokenFileAndTheServer(t *testing.T) {
 	s.awaitRun("d", "success")
 	s.wantTasks("t success 1")
 	s.wantStdout("t", "done\n")
+	s.wantLogged("t", "the templates no longer render")
 	if runs := d.file("runs"); runs != "ran\n" {
 		t.Errorf("the command's runs: %q", runs)
 	}
+}
+
+func TestIntegrationSSHOutcomeWaitsForTopLevelCodeToWorkAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	d := startSSHD(s, "deploy")
+	s.startSSHDAG(fmt.Sprintf("\nassert not os.path.exists(%q), 'away'\nssh('t', 'touch outage')", d.path("outage")))
+	s.awaitLog("its outcome waits for the DAG to load", "d", "r", "t")
+	s.must(os.Remove(d.path("outage")))
+	s.wantEnd("t", "success", "AssertionError: away")
+}
+
+func TestIntegrationSSHOnAWorker(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t, "BARAM_SHUTDOWN_GRACE=0", "AIRFLOW_VAR_API_TOKEN=hidden-words")
+	d := startSSHD(c.site, "deploy")
+	c.startSSHDAG(`
+@task
+def by_hook():
+    mark(SSHHook("box").get_conn().exec_command("printf held")[1].read())
+
+script = "echo {{ var.value.api_token }}; test -e go && exit; " + sleeper("t")
+ssh("t", script, on_success_callback=lambda _: mark("ends on", os.environ["WORKER"])) >> by_hook()`)
+	first := c.hire("first")
+	pid := d.awaitPID("t")
+	c.awaitLog("- ***\n", "d", "r", "t")
+	first.stop(syscall.SIGTERM)
+	c.awaitGone(pid)
+
+	write(t, d.path("go"), "")
+	c.hire("second")
+	c.awaitRun("d", "success")
+	c.wantTasks("by_hook success 1\nt success 1")
+	c.wantStdout("t", "hidden-words\n")
+	c.wantLogged("t", "the remote command has been ended")
+	c.wantNotLogged("t", "hidden-words")
+	c.awaitMark("ends on second")
+	c.awaitMark("b'held'")
+	c.awaitRows(`SELECT count(*) FROM job`, "0")
 }
 
 func TestIntegrationSSHWithoutAServer(t *testing.T) {

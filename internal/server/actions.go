@@ -11,6 +11,6 @@ import (
 func actions(cfg *config.Config) map[string]action.Kind {
 	return map[string]action.Kind{
 		"pod": pod.New(),
-		"ssh": &ssh.Kind{KillGrace: cfg.KillGrace},
+		"ssh": &ssh.Kind{KillGrace: cfg.KillGrace, Env: usersEnvironment()},
 	}
 }

@@ -145,14 +145,18 @@ func (e effects) Stop(token dag.Token) {
 	}
 }
 
-func pythonOptions(cfg *config.Config, options engineOptions) interp.Options {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+// usersEnvironment is ours without the keys, for a process that runs what a DAG says.
+func usersEnvironment() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains([]string{"BARAM_FERNET_KEY", "BARAM_DATABASE", "BARAM_SCRATCH_DATABASE", "BARAM_CHANNEL"}, name) ||
 			name == config.WorkerKeyVariable || name == config.TicketVariable || name == "BARAM_WORKERS_NATS"
 	})
+}
+
+func pythonOptions(cfg *config.Config, options engineOptions) interp.Options {
 	return interp.Options{
-		Python: cfg.Python, Env: append(env, options.env...), Secrets: cfg.Secrets(), LoadTimeout: cfg.ImportTimeout,
+		Python: cfg.Python, Env: append(usersEnvironment(), options.env...), Secrets: cfg.Secrets(), LoadTimeout: cfg.ImportTimeout,
 		Settings: interp.Settings{
 			AirflowVersion: cfg.AirflowVersion, Conf: cfg.Airflow, AirflowHome: cfg.AirflowHome,
 			DagsFolder: cfg.Dags, Paths: cfg.PythonPaths(), CacheDir: options.cache, BaseURL: cfg.BaseURL,

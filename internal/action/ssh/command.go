@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/crypto/ssh"
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/tasklog"
@@ -25,9 +22,6 @@ const (
 	lingerRound = time.Second
 	trickle     = 4 << 10
 )
-
-// killedStatus is what the provider reports for a command that a signal ended.
-const killedStatus = -1
 
 type command struct {
 	Text        string            `json:"text"`
@@ -49,73 +43,6 @@ type result struct {
 	// Overflow names the streams that were too long to keep.
 	Overflow []string `json:"overflow,omitempty"`
 }
-
-// session is a channel for one command. The library's own type would not tell of an exit while
-// the output is open, nor whether a signal was delivered.
-type session struct {
-	ssh.Channel
-	exited chan struct{} // closed once status is set
-	closed chan struct{} // closed once nothing more can come
-	status int
-	signal string
-}
-
-func (c *connection) openSession() (*session, error) {
-	channel, requests, err := c.OpenChannel("session", nil)
-	if err != nil {
-		return nil, err
-	}
-	s := &session{Channel: channel, exited: make(chan struct{}), closed: make(chan struct{})}
-	go func() {
-		defer close(s.closed)
-		for request := range requests {
-			if !isClosed(s.exited) && s.readExit(request) {
-				close(s.exited)
-			}
-			_ = request.Reply(false, nil) // only if one is wanted
-		}
-	}()
-	return s, nil
-}
-
-func (s *session) readExit(request *ssh.Request) bool {
-	var exit struct{ Status uint32 }
-	var killed struct {
-		Signal string
-		Rest   []byte `ssh:"rest"`
-	}
-	switch {
-	case request.Type == "exit-status" && ssh.Unmarshal(request.Payload, &exit) == nil:
-		s.status = int(exit.Status)
-	case request.Type == "exit-signal" && ssh.Unmarshal(request.Payload, &killed) == nil:
-		s.status, s.signal = killedStatus, killed.Signal
-	default:
-		return false
-	}
-	return true
-}
-
-var errDeclined = errors.New("the host declined")
-
-// ask makes one of the requests of RFC 4254, section 6.
-func (s *session) ask(name string, fields any) error {
-	granted, err := s.SendRequest(name, true, ssh.Marshal(fields))
-	if err == nil && !granted {
-		return errDeclined
-	}
-	return err
-}
-
-func (s *session) askTerminal() error {
-	const noModes = "\x00"
-	return s.ask("pty-req", struct {
-		Term                         string
-		Columns, Rows, Width, Height uint32
-		Modes                        string
-	}{Term: "vt100", Columns: 80, Rows: 24, Modes: noModes})
-}
-
-func (s *session) exec(text string) error { return s.ask("exec", struct{ Command string }{text}) }
 
 // prepare opens a session in which nothing runs yet.
 func (c *connection) prepare(ctx context.Context, cmd *command) (*session, error) {
@@ -153,6 +80,8 @@ type execution struct {
 	failed         chan error    // gets why it did not start
 	heard          chan struct{} // is ready after output
 	received       atomic.Int64
+	// logging counts the streams that wait for the log, as on a worker whose server is away. They hear nothing meanwhile.
+	logging atomic.Int32
 }
 
 func (c *connection) run(ctx context.Context, cmd *command, killGrace time.Duration) (*result, error) {
@@ -161,12 +90,8 @@ func (c *connection) run(ctx context.Context, cmd *command, killGrace time.Durat
 		return nil, err
 	}
 	e := &execution{session: s, conn: c, cmd: cmd, failed: make(chan error, 1), heard: make(chan struct{}, 1)}
-	var log io.Writer = c.log
-	if cmd.Quiet {
-		log = io.Discard
-	}
-	e.stdout = output{log: log, keep: cmd.KeepStdout, heard: e.hear}
-	e.stderr = output{log: log, keep: cmd.KeepStderr, heard: e.hear}
+	e.stdout = output{log: e.log, keep: cmd.KeepStdout, heard: e.hear}
+	e.stderr = output{log: e.log, keep: cmd.KeepStderr, heard: e.hear}
 
 	var busy sync.WaitGroup
 	busy.Go(func() { e.stdout.drain(s) })
@@ -183,6 +108,16 @@ func (c *connection) run(ctx context.Context, cmd *command, killGrace time.Durat
 		return nil, err
 	}
 	return e.result(), nil
+}
+
+func (e *execution) log(text []byte) {
+	if e.cmd.Quiet {
+		return
+	}
+	e.logging.Add(1)
+	defer e.logging.Add(-1)
+	_, _ = e.conn.log.Write(text) // a task must not fail for its log
+	e.hear(0)
 }
 
 func (e *execution) hear(size int) {
@@ -216,6 +151,9 @@ func (e *execution) await(ctx context.Context, killGrace time.Duration) error {
 			}
 			return e.conn.lost("before the command's exit status came. The command may still be running there")
 		case <-silence:
+			if e.logging.Load() > 0 || len(e.heard) > 0 {
+				continue
+			}
 			e.stop(killGrace)
 			return fmt.Errorf("SSH command timed out: it printed nothing for its cmd_timeout of %s. Raise that, or set it to None", timeout)
 		case <-ctx.Done():
@@ -229,7 +167,7 @@ func (e *execution) await(ctx context.Context, killGrace time.Duration) error {
 func (e *execution) awaitOutput(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { _ = e.conn.Close() })()
 	for {
-		before := e.received.Load()
+		before, heldUp := e.received.Load(), e.logging.Load() > 0
 		complete := within(lingerRound, e.closed)
 		// To the library, a closed session and a lost connection look alike. OpenSSH never hangs up first; others may.
 		if complete && (!e.cmd.KeepStdout || e.received.Load() == 0 || !e.conn.isOpenSSH()) {
@@ -238,7 +176,7 @@ func (e *execution) awaitOutput(ctx context.Context) error {
 		if e.conn.ping(defaultTimeout) != nil {
 			return e.conn.lost(fmt.Sprintf("after the command had exited with status %d, and some of its output may be missing", e.status))
 		}
-		if complete || e.received.Load()-before < trickle {
+		if complete || !heldUp && e.logging.Load() == 0 && e.received.Load()-before < trickle {
 			return nil
 		}
 	}

@@ -87,7 +87,7 @@ func (k *Kind) logIn(ctx context.Context, t *target, keys *credentials, log acti
 		return nil, refusal{err}
 	}
 	defer k.awaitTurn(ctx, t.address())()
-	stream, err := t.dial(ctx, log)
+	stream, err := k.dial(ctx, t, log)
 	if err != nil {
 		return nil, err
 	}
@@ -148,9 +148,9 @@ func (k *Kind) awaitTurn(ctx context.Context, address string) func() {
 	return func() {}
 }
 
-func (t *target) dial(ctx context.Context, log action.Log) (net.Conn, error) {
+func (k *Kind) dial(ctx context.Context, t *target, log action.Log) (net.Conn, error) {
 	if t.ProxyCommand != "" {
-		return startProxy(t.ProxyCommand, log)
+		return startProxy(t.ProxyCommand, k.Env, log)
 	}
 	dialer := net.Dialer{Timeout: orDefault(t.ConnTimeout, defaultConnTimeout)}
 	return dialer.DialContext(ctx, "tcp", t.address())

@@ -65,11 +65,11 @@ func (h *hostCheck) readFile() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err == nil {
-		h.known, err = knownhosts.New(h.file)
-	}
 	if err != nil {
 		return fmt.Errorf("cannot check the host's key: %w", err)
+	}
+	if h.known, err = knownhosts.New(h.file); err != nil {
+		return fmt.Errorf("cannot check the host's key: %w. Mend or remove that line", err)
 	}
 	// The library tells which keys it has for a host only when it is shown a wrong one.
 	nobodys, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))

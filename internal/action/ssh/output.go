@@ -14,7 +14,7 @@ const (
 
 // output takes one of a command's streams. The log gets whole lines, so that two streams do not mix within one.
 type output struct {
-	log   io.Writer
+	log   func(text []byte)
 	keep  bool
 	heard func(size int)
 
@@ -42,7 +42,7 @@ func (o *output) Write(text []byte) (int, error) {
 }
 
 func (o *output) pass(size int) {
-	_, _ = o.log.Write(bytes.ReplaceAll(o.line[:size], []byte("\r\n"), []byte("\n"))) // as a terminal ends its lines
+	o.log(bytes.ReplaceAll(o.line[:size], []byte("\r\n"), []byte("\n"))) // as a terminal ends its lines
 	o.midLine = o.line[size-1] != '\n'
 	o.line = append(o.line[:0], o.line[size:]...)
 }

@@ -18,10 +18,10 @@ type proxy struct {
 	end func()
 }
 
-func startProxy(command string, log action.Log) (net.Conn, error) {
+func startProxy(command string, env []string, log action.Log) (net.Conn, error) {
 	ours, theirs := net.Pipe()
 	cmd := exec.Command("/bin/sh", "-c", command)
-	cmd.Stdout, cmd.Stderr = theirs, log
+	cmd.Env, cmd.Stdout, cmd.Stderr = env, theirs, log
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
 	input, err := cmd.StdinPipe()
 	if err == nil {

@@ -60,6 +60,8 @@ func (t *target) address() string { return net.JoinHostPort(t.Host, strconv.Itoa
 type Kind struct {
 	// KillGrace is how long a command that is being stopped has from SIGTERM to SIGKILL.
 	KillGrace time.Duration
+	// Env is the environment of proxy commands.
+	Env []string
 
 	logins     sync.Map   // for each address, a channel with a place for each login under way
 	knownHosts sync.Mutex // held from reading that file to adding to it

@@ -9,28 +9,44 @@ import (
 	"testing"
 	"testing/fstest"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 
 	"github.com/baram-project/baram/internal/action"
+	"github.com/baram-project/baram/internal/dag"
 )
 
 // What needs a host is tested against OpenSSH, in cmd/baram.
 
-type writes []string
-
-func (w *writes) Write(text []byte) (int, error) {
-	*w = append(*w, string(text))
-	return len(text), nil
-}
-
 func TestOutputIsLoggedInWholeLinesAndKeptAsItCame(t *testing.T) {
 	const text = "one\r\ntwo\nno end"
-	var logged writes
-	o := output{log: &logged, keep: true, heard: func(int) {}}
+	var logged []string
+	o := output{log: func(text []byte) { logged = append(logged, string(text)) }, keep: true, heard: func(int) {}}
 	o.drain(iotest.OneByteReader(strings.NewReader(text)))
 	if want := []string{"one\n", "two\n", "no end\n"}; !slices.Equal(logged, want) || string(o.kept) != text {
 		t.Errorf("logged %q and kept %q", logged, o.kept)
 	}
+}
+
+func TestWaitingForTheLogIsNotSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow, log := io.Pipe()
+		e := &execution{
+			session: &session{exited: make(chan struct{}), closed: make(chan struct{})},
+			conn:    &connection{log: action.Print(log)},
+			cmd:     &command{Timeout: dag.Duration(time.Second)},
+			heard:   make(chan struct{}, 1),
+		}
+		go e.log([]byte("a line\n"))
+		time.AfterFunc(time.Minute, func() {
+			_ = slow.Close()
+			close(e.exited)
+			close(e.closed)
+		})
+		if err := e.await(t.Context(), 0); err != nil {
+			t.Error(err)
+		}
+	})
 }
 
 func TestSweepSurvivesAnyLoginShell(t *testing.T) {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from base64 import b64decode
 from collections.abc import Mapping
 from datetime import timedelta
@@ -13,7 +14,7 @@ from airflow.exceptions import AirflowException
 KIND = "ssh"
 KEPT_LIMIT = "16 MiB"
 
-_AS_THEY_ARE = "look_for_keys no_host_key_check allow_host_key_change ciphers disabled_algorithms host_proxy_cmd"
+_AS_THEY_ARE = "look_for_keys no_host_key_check allow_host_key_change ciphers disabled_algorithms"
 _TIMES = "conn_timeout banner_timeout auth_timeout keepalive_interval"
 
 
@@ -30,6 +31,8 @@ def target(hook: Any) -> dict[str, Any]:
         "password": str(hook.password or "").strip(),
         "key_file": hook.key_file and os.path.abspath(os.path.expanduser(hook.key_file)),
         "host_key": host_key.get_base64() if hasattr(host_key, "get_base64") else host_key,
+        # The provider splits this into words, and no shell sees them. A run's conf may have gone into it.
+        "host_proxy_cmd": shlex.join(shlex.split(getattr(hook, "host_proxy_cmd", None) or "")),
         "home": os.path.expanduser("~"),
         "agent": os.environ.get("SSH_AUTH_SOCK"),
     }
