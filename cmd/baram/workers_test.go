@@ -160,6 +160,42 @@ func TestIntegrationWorkersThatAreLostHaveTheirTasksRetried(t *testing.T) {
 	}
 }
 
+// The task has an hour's grace after a clear, and waits in a call. Its child heeds no SIGTERM.
+func TestIntegrationWorkersThatAreCutOffKillWhatIsSlowToStop(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t, "BARAM_WORKERS_LEASE=6s", "BARAM_KILL_GRACE=1h")
+	c.putDAG("dags/slow.py", `
+import signal, subprocess
+from airflow.models import Variable
+
+with DAG("slow", schedule=None):
+    @task
+    def stop(ti=None):
+        if ti.try_number > 1:
+            return mark("next try")
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        child = subprocess.Popen(["sleep", "600"])
+        signal.signal(signal.SIGTERM, lambda *_: mark("told"))
+        mark("pid", os.getpid(), "pid", child.pid)
+        until("cut")
+        Variable.get("any")
+    stop()
+`)
+	c.serve("slow")
+	first := c.hire("first")
+	c.ok("dags", "trigger", "slow")
+	c.awaitMark("pid")
+	c.ok("tasks", "clear", "slow", "--yes")
+	c.awaitMark("told")
+	first.cut()
+	c.put("cut", "")
+	c.hire("second")
+	c.awaitMark("next try")
+	if pids := c.markedPIDs(); alive(pids[0]) || alive(pids[1]) {
+		t.Error("the first try is alive beside the next")
+	}
+}
+
 func TestIntegrationWorkersWaitForTheirFiles(t *testing.T) {
 	t.Parallel()
 	const file = `

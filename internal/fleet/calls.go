@@ -108,17 +108,37 @@ func (f *Fleet) addJob(c caller, adding wire.AddingJob) (wire.Nothing, error) {
 	if err != nil {
 		return wire.Nothing{}, err
 	}
+	if err := f.checkJob(c, adding.Job.Token); err != nil {
+		return wire.Nothing{}, err
+	}
 	adding.Job.Key, adding.Job.Try = a.Key, a.Try
 	return wire.Nothing{}, f.Tasks.AddJob(c.ctx, adding.Job)
 }
 
-// updateJob and deleteJob go by the job's own token, which only its worker knows.
-func (f *Fleet) updateJob(c caller, job dag.Job) (wire.Nothing, error) {
-	return wire.Nothing{}, f.Tasks.UpdateJob(c.ctx, job)
+// checkJob goes by the job's token. That is a secret of its worker's, or else that of an attempt or a deferral, which others may have seen.
+func (f *Fleet) checkJob(c caller, token dag.Token) error {
+	if _, err := f.held(c, token); err == nil {
+		return nil
+	}
+	anothers, err := f.Tasks.Awaits(c.ctx, token)
+	if anothers && err == nil {
+		return plan.ErrStale
+	}
+	return err
 }
 
-func (f *Fleet) deleteJob(c caller, token dag.Token) (wire.Nothing, error) {
-	return wire.Nothing{}, f.Tasks.DeleteJob(c.ctx, token)
+func (f *Fleet) updateJob(c caller, job dag.Job) (none wire.Nothing, _ error) {
+	if err := f.checkJob(c, job.Token); err != nil {
+		return none, err
+	}
+	return none, f.Tasks.UpdateJob(c.ctx, job)
+}
+
+func (f *Fleet) deleteJob(c caller, token dag.Token) (none wire.Nothing, _ error) {
+	if err := f.checkJob(c, token); err != nil {
+		return none, err
+	}
+	return none, f.Tasks.DeleteJob(c.ctx, token)
 }
 
 func (f *Fleet) sequel(c caller, awaiting wire.Awaiting) (wire.Offer, error) {

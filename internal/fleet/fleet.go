@@ -35,7 +35,9 @@ type Carrier interface {
 type Options struct {
 	Settings config.Workers
 	// Dags is the server's DAG folder.
-	Dags      string
+	Dags string
+	// Prefix is the path of the server's URL, which a proxy may or may not take off.
+	Prefix    string
 	Scheduler *scheduler.Scheduler
 	Tasks     *taskapi.Service
 	Logs      *tasklog.Logs
@@ -57,17 +59,18 @@ type Fleet struct {
 	// RosterChanged is called when workers come, go or change their state.
 	RosterChanged func()
 
-	began time.Time
 	// offered and changed wake [Fleet.Run].
 	offered, changed chan struct{}
 	digests          digests
-	rooms            *plan.Rooms // as the scheduler has them
+
+	// Only [Fleet.Run] touches these.
+	rooms       *plan.Rooms          // as the scheduler has them
+	wantedSince map[string]time.Time // for each queue that has no worker, and a task that waits for one
 
 	mu       sync.Mutex
 	attempts map[dag.Token]*attempt
 	due      []*attempt // to be sent, in the planner's order
 	members  map[string]*member
-	servedAt map[string]time.Time // when each queue last had a worker
 }
 
 // attempt is an offer, or what has come of it. The fleet's lock guards all but its log.
@@ -78,6 +81,8 @@ type attempt struct {
 	over      chan struct{} // nil unless it is a [Charge]
 
 	sendAt time.Time // when to offer it again
+	// excusedAt is when a worker last had the offer, or none had a slot for it.
+	excusedAt time.Time
 	// declinedAt is when a worker first gave it back, and failingSince when one first could not load it.
 	declinedAt, failingSince time.Time
 
@@ -87,9 +92,9 @@ type attempt struct {
 // New makes a fleet that knows of nobody yet.
 func New(options Options) *Fleet {
 	return &Fleet{
-		Options: options, began: time.Now(), offered: make(chan struct{}, 1), changed: make(chan struct{}, 1),
+		Options: options, offered: make(chan struct{}, 1), changed: make(chan struct{}, 1),
 		MayBeDeposed: func() bool { return false }, RosterChanged: func() {},
-		attempts: map[dag.Token]*attempt{}, members: map[string]*member{}, servedAt: map[string]time.Time{},
+		attempts: map[dag.Token]*attempt{}, members: map[string]*member{},
 	}
 }
 
@@ -159,9 +164,10 @@ func (f *Fleet) sweep(ctx context.Context) error {
 	f.mu.Unlock()
 
 	var claimed []plan.Standing
+	var unserved []string
 	var void, recalled []dag.Token
 	err := f.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
-		claimed = p.Elsewhere()
+		claimed, unserved = p.Elsewhere(), p.Unserved()
 		for _, token := range known {
 			if standing, ok := p.Standing(token); !ok {
 				void = append(void, token)
@@ -174,6 +180,7 @@ func (f *Fleet) sweep(ctx context.Context) error {
 	if err != nil || f.MayBeDeposed() {
 		return err
 	}
+	f.noteWanted(unserved, time.Now())
 	for _, token := range void {
 		f.forget(token, false)
 	}
@@ -188,7 +195,7 @@ func (f *Fleet) sweep(ctx context.Context) error {
 	f.offerAgain()
 	f.mu.Unlock()
 	f.mourn(ctx, lost, claimed)
-	return nil
+	return f.doubtOffers(ctx, time.Now())
 }
 
 // hold notes an attempt that has been claimed. The caller has the lock.

@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-
 	"fmt"
 	"slices"
 	"sync"
@@ -66,7 +65,7 @@ func (f *Fleet) beat(c caller, beat wire.Heartbeat) (wire.Orders, error) {
 	}
 	for token := range beat.Holds {
 		if a := f.attempts[token]; a != nil && c.mayUse(token) {
-			a.sendAt = m.heardAt.Add(beat.Patience + resendAfter) // it is being loaded
+			a.sendAt, a.excusedAt = m.heardAt.Add(beat.Patience+resendAfter), m.heardAt // it is being loaded
 		}
 	}
 	var unlisted []dag.Token
@@ -78,7 +77,8 @@ func (f *Fleet) beat(c caller, beat wire.Heartbeat) (wire.Orders, error) {
 	stop, nudged := f.toStop(m), m.nudged
 	f.mu.Unlock()
 
-	if len(stop) == 0 && beat.Patience > 0 {
+	// An answer at once for what the worker does not have would have it beat without a pause.
+	if !slices.ContainsFunc(stop, func(token dag.Token) bool { return !slices.Contains(unlisted, token) }) && beat.Patience > 0 {
 		select {
 		case <-nudged:
 			f.mu.Lock()

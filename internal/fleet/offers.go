@@ -25,13 +25,15 @@ const (
 	// loadPatience is how long workers may fail to load a DAG before its try fails. What the file
 	// imports or reads may be on its way to them, and that cannot be told from a package that they lack.
 	loadPatience = 10 * time.Minute
+	// astrayAfter is how long an offer may miss workers that have a slot for it, before that is no accident.
+	astrayAfter = longestPause + 5*time.Second
 )
 
 // Start takes an offer from the planner.
 func (f *Fleet) Start(start plan.Start) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.attempts[start.Token] = &attempt{Start: start}
+	f.attempts[start.Token] = &attempt{Start: start, excusedAt: time.Now()}
 	if slices.Contains(f.launchedQueues(), start.Queue) {
 		f.Launcher.Launch(f.charge(f.attempts[start.Token]))
 		f.Changed() // its lease will need minding
@@ -84,6 +86,35 @@ func (f *Fleet) offerAgain() {
 	}
 }
 
+// doubtOffers explains those that reach no worker, although there is one that waits for them.
+func (f *Fleet) doubtOffers(ctx context.Context, now time.Time) error {
+	var astray []dag.Token
+	idle := map[string]bool{}
+	f.mu.Lock()
+	for _, m := range f.members {
+		for _, queue := range m.Queues {
+			idle[queue] = idle[queue] || len(m.Holds) < m.slots(f.Settings.Lease)
+		}
+	}
+	for _, a := range f.attempts {
+		if a.holder != nil || !idle[a.Queue] {
+			a.excusedAt = now
+		} else if now.Sub(a.excusedAt) > astrayAfter {
+			a.excusedAt, astray = now, append(astray, a.Token)
+		}
+	}
+	f.mu.Unlock()
+	if astray == nil {
+		return nil
+	}
+	why := fmt.Sprintf("its offer reaches no worker, though one has a free slot; check that they use the server's NATS, and its stream %q", f.Settings.Stream)
+	return f.Scheduler.Steer(ctx, func(p *plan.Planner) {
+		for _, token := range astray {
+			p.Delay(token, why)
+		}
+	})
+}
+
 // withdraw ends an offer that the planner has taken back, unless a claim came first.
 func (f *Fleet) withdraw(ctx context.Context, token dag.Token) {
 	if ended, err := f.exit(ctx, "", token, dag.Exit{Planned: true}); ended && err == nil {
@@ -120,7 +151,7 @@ func (f *Fleet) takeBack(c caller, token dag.Token, why string) error {
 	}
 	a.declinedAt = cmp.Or(a.declinedAt, time.Now())
 	pause := min(max(time.Since(a.declinedAt)/4, shortestPause), longestPause)
-	a.sendAt = time.Now().Add(pause + resendAfter)
+	a.sendAt, a.excusedAt = time.Now().Add(pause+resendAfter), time.Now()
 	time.AfterFunc(pause, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -136,7 +167,7 @@ func (f *Fleet) takeBack(c caller, token dag.Token, why string) error {
 	m.declined, m.declinedAt = why, time.Now()
 	why = fmt.Sprintf("the worker %s %s", m.name(), why)
 	f.mu.Unlock()
-	return f.Scheduler.Steer(c.ctx, func(p *plan.Planner) { p.Delay(token, why) })
+	return f.Scheduler.Steer(c.ctx, func(p *plan.Planner) { p.GiveBack(token, why) })
 }
 
 // unclaimedExit is for a worker that has taken an offer up, and then not started it.

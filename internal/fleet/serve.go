@@ -41,9 +41,12 @@ func (f *Fleet) Handler(next http.Handler) http.Handler {
 	answer(f, calls, wire.Sequel, f.sequel)
 	answer(f, calls, wire.Rejoin, f.rejoin)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, wire.Path) {
+		switch {
+		case strings.HasPrefix(r.URL.Path, wire.Path):
 			calls.ServeHTTP(w, r)
-		} else {
+		case strings.HasPrefix(r.URL.Path, f.Prefix+wire.Path):
+			http.StripPrefix(f.Prefix, calls).ServeHTTP(w, r)
+		default:
 			next.ServeHTTP(w, r)
 		}
 	})

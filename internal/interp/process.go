@@ -138,8 +138,8 @@ func (p *Process) Ending() Ending {
 // LeftBehind is how many other processes [Process.Close] found in the session.
 func (p *Process) LeftBehind() int { return p.left }
 
-// Close kills what is alive of the process's session, and waits for the last of its output.
-func (p *Process) Close() {
+// KillSession kills what is alive of the process's session.
+func (p *Process) KillSession() {
 	p.Kill()
 	<-p.exited
 	p.swept.Do(func() {
@@ -149,6 +149,11 @@ func (p *Process) Close() {
 			p.left, _ = session.Kill(ctx, p.pid) // one that is stuck in the kernel runs no more code
 		}
 	})
+}
+
+// Close is [Process.KillSession], and waits for the last of the output.
+func (p *Process) Close() {
+	p.KillSession()
 	<-p.drained
 	_ = p.channel.Close()
 	_ = p.pipe.Close()

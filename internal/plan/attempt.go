@@ -40,6 +40,7 @@ func (p *Planner) Claim(token dag.Token, session dag.Session) (Claimed, error) {
 		return Claimed{}, ErrStale
 	}
 	a.Session = session
+	p.occupyQueue(a, 1) // it may have been given back
 	p.begin(a)
 	return p.claimed(a), nil
 }

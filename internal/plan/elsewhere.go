@@ -77,6 +77,16 @@ func (p *Planner) SetRooms(rooms Rooms) {
 	}
 }
 
+// Unserved names the queues that have no slots, and a task that waits for one.
+func (p *Planner) Unserved() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.queues)) {
+		if q := p.queues[name]; q.Slots == 0 && q.behind[1] != nil && q.behind[1].Len() > 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func (q *taskQueue) whyShort(name string) Reason {
 	if q.Slots > 0 {
 		return Reason{Kind: QueueFull, Queue: name, Limit: q.Slots}
@@ -129,6 +139,24 @@ func (p *Planner) Elsewhere() (all []Standing) {
 func (p *Planner) Delay(token dag.Token, why string) {
 	if a := p.attempts[token]; a != nil {
 		a.delay = why
+	}
+}
+
+// GiveBack is [Planner.Delay] for an offer that a worker cannot start. Until it is claimed it
+// leaves its place in the queue to others, or one DAG that the workers lack would hold up all the rest.
+func (p *Planner) GiveBack(token dag.Token, why string) {
+	if a := p.attempts[token]; a != nil && a.isOnOffer() {
+		a.delay = why
+		p.occupyQueue(a, 0)
+	}
+}
+
+func (p *Planner) occupyQueue(a *attempt, slots int) {
+	for i := range a.claims {
+		if c := &a.claims[i]; c.kind == QueueFull && c.slots != slots {
+			c.gate.used, c.slots = c.gate.used+slots-c.slots, slots
+			p.admitNext(c.gate)
+		}
 	}
 }
 

@@ -31,6 +31,8 @@ import (
 //	                             and to wait: [until=T] [deadline=T] [trigger] [watch=DAG/RUN/TASK]
 //	fire DAG/RUN/TASK | clear DAG RUN | advise DAG [run=D|interval=D|error]
 //	exit DAG/RUN/TASK [planned]  for a callback too; DAG/RUN/ is the DAG's
+//	rooms [QUEUE=SLOTS|deserted]...  the others have no worker
+//	give-back DAG/RUN/TASK | claim DAG/RUN/TASK | unserved | take-over, which is a crash that the workers outlive
 //	clear-tasks, mark, backfill  and others: see [transcript.repair]
 //	concerns                     lists what a person should look at
 //	at TIME | pause DAG | unpause DAG | withdraw DAG | drain | resume | slow | quick | crash | confirm | forget
@@ -40,6 +42,9 @@ func TestTranscripts(t *testing.T) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			if d.Cmd == "concerns" {
 				return cmp.Or(s.concerns(), "none")
+			}
+			if d.Cmd == "unserved" {
+				return fmt.Sprint(s.Unserved())
 			}
 			if err := s.do(t, d); err != nil {
 				return "error: " + err.Error()
@@ -52,6 +57,7 @@ func TestTranscripts(t *testing.T) {
 type transcript struct {
 	*world
 	slow      bool
+	rooms     plan.Rooms
 	consulted plan.Consultation
 	said      map[string]string // the last thing said of each subject
 }
@@ -121,6 +127,8 @@ func (s *transcript) do(t *testing.T, d *datadriven.TestData) error {
 	case "forget": // as cleaning the history does
 		maps.DeleteFunc(s.instances, func(key dag.InstanceKey, _ dag.Instance) bool { return s.runs[key.RunKey].State.Finished() })
 		maps.DeleteFunc(s.runs, func(_ dag.RunKey, r dag.Run) bool { return r.State.Finished() })
+	case "rooms", "give-back", "claim", "take-over":
+		return s.elsewhere(t, d)
 	case "clear-tasks", "mark", "mark-run", "backfill", "pause-backfill", "unpause-backfill", "cancel-backfill", "delete":
 		return s.repair(d, option)
 	default:
@@ -135,6 +143,28 @@ func (s *transcript) concerns() string {
 		fmt.Fprintf(&out, "%s %s others=%d\n", nameOf(dag.InstanceKey{RunKey: c.Run.RunKey, TaskID: c.TaskID, MapIndex: dag.Unmapped}), c.Kind, c.Others)
 	}
 	return out.String()
+}
+
+func (s *transcript) elsewhere(t *testing.T, d *datadriven.TestData) (err error) {
+	switch d.Cmd {
+	case "rooms":
+		s.rooms = plan.Rooms{ByQueue: map[string]plan.Room{}}
+		for _, arg := range d.CmdArgs {
+			slots, _ := strconv.Atoi(arg.Vals[0])
+			s.rooms.ByQueue[arg.Key] = plan.Room{Slots: slots, Deserted: arg.Vals[0] == "deserted"}
+		}
+		s.SetRooms(s.rooms)
+	case "give-back":
+		s.GiveBack(s.token(t, d.CmdArgs[0].Key), "the worker lacks the file")
+	case "claim":
+		_, err = s.Claim(s.token(t, d.CmdArgs[0].Key), dag.Session{Worker: "w"})
+	case "take-over":
+		s.restore()
+		s.offers = slices.DeleteFunc(s.offers, func(offer plan.Start) bool { _, stands := s.Standing(offer.Token); return !stands })
+		s.SetRooms(s.rooms)
+		s.confirmAll()
+	}
+	return err
 }
 
 func (s *transcript) token(t *testing.T, name string) dag.Token {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/fleet/wire"
 )
@@ -14,6 +15,8 @@ const (
 	// answerWithin is how long a server has for a heartbeat, beyond the time that it may hold it.
 	answerWithin    = 3 * time.Second
 	longestPatience = 2 * time.Second
+	// warnEvery is for each server, since the causes differ, and change: one that was down may be back with another key.
+	warnEvery = time.Minute
 )
 
 // The server gives a worker up a whole lease after it last heard a heartbeat. The worker counts from when it sent that one:
@@ -24,16 +27,18 @@ func graceOf(lease time.Duration) time.Duration { return lease / 6 }
 // keepLease beats until ctx ends. It fails only if the first server to answer refuses the key.
 func (w *Worker) keepLease(ctx context.Context) error {
 	var patience time.Duration
+	warnedAt := map[string]time.Time{}
 	for at, failures, everHeld := 0, 0, false; ctx.Err() == nil; {
 		server := w.Settings.Servers[at%len(w.Settings.Servers)]
 		orders, standby, err := w.beat(ctx, server, patience)
 		switch patience = 0; {
 		case errors.Is(err, errNews) || ctx.Err() != nil:
 		case errors.Is(err, errNotAllowed) && !everHeld:
-			return fmt.Errorf("%s: %w", server, err)
+			return fmt.Errorf("%s: %w\nCheck %s, and that --server is the server's URL with no path but that of base_url", server, err, config.WorkerKeyVariable)
 		case err != nil:
 			w.link.drop(server)
-			if at, failures = at+1, failures+1; failures == len(w.Settings.Servers) {
+			if at, failures = at+1, failures+1; failures >= len(w.Settings.Servers) && time.Since(warnedAt[server]) > warnEvery {
+				warnedAt[server] = time.Now()
 				w.Log.Warn("no server answers; trying on", "server", server, "error", err)
 			}
 			pause(ctx, retryPause)
@@ -42,6 +47,7 @@ func (w *Worker) keepLease(ctx context.Context) error {
 				w.Log.Info("reporting to the server", "server", server, "lease", orders.Lease)
 			}
 			everHeld, failures, patience = true, 0, min(orders.Lease/10, longestPatience)
+			clear(warnedAt)
 			w.link.use(server, standby)
 			w.obey(ctx, orders)
 			if standby {
@@ -141,7 +147,8 @@ func (w *Worker) lapse(lease time.Duration) {
 	if w.hasLease() {
 		return
 	}
-	if stopped := w.local.Interrupt(errLapsed.Error(), graceOf(lease)); stopped > 0 {
+	late := time.Since(w.safeUntil) // this process may have been frozen
+	if stopped := w.local.Interrupt(errLapsed.Error(), max(0, graceOf(lease)-late)); stopped > 0 {
 		w.Log.Error("no server answers, and the lease is about to end; stopping the tasks, so that none runs twice at once", "tasks", stopped)
 	}
 	for _, h := range w.holds {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"os"
 
 	"github.com/baram-project/baram/internal/config"
@@ -18,8 +19,9 @@ import (
 
 // newFleet is for a leader. With no NATS it offers nothing, and still sees out the attempts that workers had before.
 func (e *engine) newFleet(logs *tasklog.Logs, log *slog.Logger) *fleet.Fleet {
+	base, _ := url.Parse(e.config.BaseURL) // it has been checked
 	return fleet.New(fleet.Options{
-		Settings: e.config.Workers, Dags: e.config.Dags, Scheduler: e.scheduler, Tasks: e.tasks,
+		Settings: e.config.Workers, Dags: e.config.Dags, Prefix: base.Path, Scheduler: e.scheduler, Tasks: e.tasks,
 		Logs: logs, Handover: &e.python.Handover, EndJobs: e.worker.EndJobs, Log: log,
 	})
 }

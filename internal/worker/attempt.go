@@ -181,6 +181,7 @@ func (a *attempt) execute(ctx context.Context, assignment taskapi.Assignment) in
 		a.held.Close()
 		a.held = nil
 	}()
+	defer a.track(process)()
 	defer process.Close()
 	defer context.AfterFunc(ctx, func() { process.Terminate(a.grace(ctx)) })()
 	defer a.disarm()
@@ -240,6 +241,9 @@ func (a *attempt) finish(ctx context.Context, report taskapi.Report) (state dag.
 		return err
 	})
 	if a.reported = err == nil; !a.reported {
+		if !errors.Is(err, plan.ErrStale) {
+			a.log.Note(tasklog.Error, "the result could not be reported: "+err.Error())
+		}
 		return dag.NoState
 	}
 	a.log.SetWaiting(waits(state))

@@ -96,14 +96,18 @@ type Worker struct {
 	impatient atomic.Bool
 	lost      atomic.Pointer[error] // why a report was given up
 
-	mu    sync.Mutex
-	stops map[dag.Token]context.CancelCauseFunc
-	alive sync.WaitGroup
+	mu      sync.Mutex
+	stops   map[dag.Token]context.CancelCauseFunc
+	running map[*interp.Process]bool // those of claimed attempts
+	alive   sync.WaitGroup
 }
 
 // New makes a worker.
 func New(options Options) *Worker {
-	w := &Worker{Options: options, stops: map[dag.Token]context.CancelCauseFunc{}, askers: make(chan struct{}, 8)}
+	w := &Worker{
+		Options: options, askers: make(chan struct{}, 8),
+		stops: map[dag.Token]context.CancelCauseFunc{}, running: map[*interp.Process]bool{},
+	}
 	w.ctx, w.shutdown = context.WithCancelCause(context.Background())
 	w.loads = loads{python: options.Python, scheduler: options.Scheduler, latest: map[string]*load{}}
 	if w.OpenLog == nil {

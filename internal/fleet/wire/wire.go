@@ -76,7 +76,7 @@ type Call[In, Out any] struct{ Name string }
 // Nothing is the answer to a call that has none.
 type Nothing struct{}
 
-// The calls. All but Claim have the same effect when they are repeated.
+// The calls. All have the same effect when they are repeated, but Claim, and an Ask that sends mail or triggers a run.
 var (
 	Beat    = Call[Heartbeat, Orders]{"beat"}
 	Decline = Call[Declining, Nothing]{"decline"}
