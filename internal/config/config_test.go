@@ -15,7 +15,7 @@ import (
 type texts = map[string]string
 
 // The tables have tests of their own.
-var ownTables = cmpopts.IgnoreFields(Config{}, "InForce", "Alerts", "SMTP", "Logs", "History", "Access")
+var ownTables = cmpopts.IgnoreFields(Config{}, "InForce", "Alerts", "SMTP", "Logs", "History", "Access", "Workers")
 
 // machine makes an empty folder the user's home and the working directory, and
 // fills it. No other settings are in the environment. It returns the folder.
@@ -71,12 +71,13 @@ func TestDefaults(t *testing.T) {
 	home := root + "/.baram"
 	c := load(t, Flags{})
 	same(t, &Config{
-		Home: home, Python: "python3", AirflowVersion: "auto", Listen: "127.0.0.1:8080", BaseURL: "http://127.0.0.1:8080",
+		Home: home, Python: "python3", AirflowVersion: "auto", Listen: "127.0.0.1:8080", BaseURL: "http://127.0.0.1:8080", PeerListen: "127.0.0.1:0",
 		Dags: home + "/dags", Plugins: home + "/plugins", AirflowHome: home, Airflow: map[string]texts{},
 		Parallelism: 32, DefaultPoolSlots: 128, MaxRetryDelay: 24 * time.Hour, MaxMapLength: 100_000,
 		ImportTimeout: 30 * time.Second, ReloadInterval: 30 * time.Second, ReloadBudget: 0.05,
 		SafeMode: true, IgnoreSyntax: "auto",
 		ShutdownGrace: 20 * time.Second, KillGrace: 5 * time.Second, CallbackTimeout: 5 * time.Minute, CheckSLAs: true,
+		Pods: Pods{StartTimeout: 10 * time.Minute},
 	}, c)
 	same(t, []string{home + "/dags", home + "/config", home + "/plugins"}, c.PythonPaths())
 	if made, _ := os.ReadDir(root); len(made) > 0 {
@@ -107,12 +108,13 @@ callback_timeout = "0.5d"
 	got := load(t, Flags{})
 	got.Airflow = nil
 	same(t, &Config{
-		Home: root + "/h", Python: root + "/h/venv/bin/python", AirflowVersion: "2", Listen: ":80",
+		Home: root + "/h", Python: root + "/h/venv/bin/python", AirflowVersion: "2", Listen: ":80", PeerListen: ":0",
 		BaseURL: "https://example.com/baram", FernetKey: "key",
 		Dags: root + "/repo/dags", Plugins: "/plugins", AirflowHome: root + "/repo", AirflowConfig: root + "/team.cfg",
 		Parallelism: 4, DefaultPoolSlots: -1, MaxRetryDelay: time.Minute, MaxMapLength: 100_000,
 		ReloadInterval: 36 * time.Hour, ReloadBudget: 1, IgnoreSyntax: "regexp",
 		ShutdownGrace: time.Minute, KillGrace: 500 * time.Millisecond, CallbackTimeout: 12 * time.Hour, CheckSLAs: true,
+		Pods: Pods{StartTimeout: 10 * time.Minute},
 	}, got)
 }
 
