@@ -49,6 +49,10 @@ func TestIntegrationPods(t *testing.T) {
 		"stopping":  podStopping,
 		"reattach":  podReattach,
 		"inside":    podInside,
+
+		"tasks-conform": taskPodsConform,
+		"tasks-fail":    taskPodsFail,
+		"tasks-last":    taskPodsLast,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -27,7 +27,8 @@ func (a *app) workerCommand() *cobra.Command {
 
 It needs the DAG folder, BARAM_WORKER_KEY, and nats under [workers]. It needs no database.
 SIGTERM or Ctrl-C lets running tasks finish for shutdown_grace, then stops them.
-Those start over on another worker, and use up no retry.`,
+Those start over on another worker, and use up no retry.
+In a pod that a server has made for one task, it runs that task and exits.`,
 		Example: "  baram worker --dags dags/ --server https://baram.example.com\n  baram worker --queues gpu,default --concurrency 4",
 		RunE: a.work(func(ctx context.Context, _ []string) error {
 			if duty.Concurrency < 1 {

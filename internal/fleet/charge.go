@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/fleet/wire"
@@ -43,16 +42,28 @@ func (f *Fleet) charge(a *attempt) Charge {
 	return Charge{Start: a.Start, Over: a.over, fleet: f, attempt: a}
 }
 
-// ChargeOf finds the attempt that a launched worker has claimed.
-func (f *Fleet) ChargeOf(worker string) (Charge, bool) {
+// Charges finds, by worker, the attempts that some launched workers have claimed.
+func (f *Fleet) Charges(ctx context.Context, workers map[string]bool) (map[string]Charge, error) {
+	var claimed []plan.Standing
+	if err := f.Scheduler.Do(ctx, func(p *plan.Planner, _ *store.Tx) error {
+		claimed = p.Elsewhere()
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	if f.MayBeDeposed() {
+		return nil, errMayBeDeposed // and the workers may be the next leader's
+	}
+	defer f.Changed()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if m := f.members[worker]; m != nil {
-		for _, a := range m.attempts {
-			return f.charge(a), true
+	charges := map[string]Charge{}
+	for _, standing := range claimed {
+		if workers[standing.Session.Worker] {
+			charges[standing.Session.Worker] = f.charge(f.hold(standing))
 		}
 	}
-	return Charge{}, false
+	return charges, nil
 }
 
 // Ticket lets a worker of that name in, for this attempt alone.
@@ -107,7 +118,7 @@ func (f *Fleet) collect(c caller, token dag.Token) (wire.Offer, error) {
 	open := a != nil && c.only == token && a.holder == nil && !a.overruled
 	f.mu.Unlock()
 	if !open {
-		return wire.Offer{}, fmt.Errorf("collect the offer: %w", plan.ErrStale)
+		return wire.Offer{}, plan.ErrStale
 	}
 	return f.offer(a.Start), nil
 }

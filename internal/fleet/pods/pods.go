@@ -119,7 +119,7 @@ func (l *Launcher) keepTidy() {
 		wait, err := tidyEvery, l.tidy()
 		if err != nil {
 			if wait = retryPause; !warned && l.ctx.Err() == nil {
-				l.log.Warn("tasks' pods cannot be listed; trying on", "namespace", l.settings.Namespace, "error", err)
+				l.log.Warn("tasks' pods cannot be looked over; trying on", "namespace", l.settings.Namespace, "error", err)
 			}
 		}
 		if warned = err != nil; !pause(l.ctx, wait) {
@@ -134,21 +134,23 @@ func (l *Launcher) tidy() error {
 	if err != nil {
 		return err
 	}
-	if l.fleet.MayBeDeposed() {
-		return errors.New("another server may be about to lead") // and these may be its pods
-	}
+	strays := map[string]bool{}
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !l.reserve(pod.Name) })
 	for _, pod := range pods {
-		if !l.reserve(pod.Name) {
-			continue
-		}
-		if charge, ok := l.fleet.ChargeOf(pod.Name); ok {
+		strays[pod.Name] = true
+	}
+	charges, err := l.fleet.Charges(l.ctx, strays)
+	for _, pod := range pods {
+		if err != nil {
+			l.release(pod.Name)
+		} else if charge, ok := charges[pod.Name]; ok {
 			l.log.Info("adopting a task's pod", "pod", pod.Name, "dag", charge.Key.DagID, "task", charge.Key.TaskID)
 			l.spawn(func() { l.tend(charge, &pod) })
 		} else {
 			l.spawn(func() { l.dispose(&pod) })
 		}
 	}
-	return nil
+	return err
 }
 
 // reserve reports false for a pod that is tended already.

@@ -54,6 +54,9 @@ func ending(pod *corev1.Pod, deleted bool) string {
 	if cause == nil && deleted {
 		cause = errors.New("it was deleted")
 	}
+	if cause == nil && lagged(pod) {
+		cause = errors.New("its copy of the DAG file is not the server's")
+	}
 	cause = cmp.Or(cause, kube.Failure(pod, workerOf(pod)))
 	for _, c := range pod.Spec.InitContainers {
 		cause = cmp.Or(cause, kube.Failure(pod, c.Name))

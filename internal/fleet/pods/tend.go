@@ -22,8 +22,9 @@ type tender struct {
 	// live ends with the attempt, or with this leader.
 	live context.Context
 
-	mu    sync.Mutex
-	delay string // the latest reason why it has not started
+	mu      sync.Mutex
+	delay   string // the latest reason why it has not started
+	setback string // how the pod before this one ended
 }
 
 // tend returns when the attempt is over and its pod disposed of. adopted may be nil.
@@ -59,6 +60,9 @@ func (t *tender) limitStart() {
 	if pause(t.live, t.settings.StartTimeout) {
 		t.mu.Lock()
 		delay := t.delay
+		if !strings.Contains(delay, t.setback) {
+			delay += "; before that, " + t.setback
+		}
 		t.mu.Unlock()
 		t.fail("", fmt.Sprintf("the task did not start within %s, which is start_timeout under [pods]: %s", t.settings.StartTimeout, delay))
 	}
@@ -149,6 +153,8 @@ func (t *tender) judge(tracker *kube.Tracker) (again bool) {
 	case err != nil && !errors.Is(err, kube.ErrDeleted):
 		t.log.Warn("a task's pod is left to its lease", "pod", pod.Name, "error", err)
 		t.explain(err.Error())
+	case claimant != "" && claimant != pod.Name:
+		// An earlier pod, which the cluster had given up, got there first.
 	case claimant != "" && ended(pod):
 		t.fail(claimant, ending(pod, tracker.Interrupted()))
 	case claimant != "" && err != nil:
@@ -159,7 +165,11 @@ func (t *tender) judge(tracker *kube.Tracker) (again bool) {
 			t.fail(claimant, ending(pod, tracker.Interrupted()))
 		}
 	case err != nil || tracker.Interrupted() || kube.Disruption(pod) != nil || lagged(pod):
-		t.explain(ending(pod, err != nil || tracker.Interrupted()) + "; another is made")
+		setback := ending(pod, err != nil || tracker.Interrupted())
+		t.mu.Lock()
+		t.setback = setback
+		t.mu.Unlock()
+		t.explain(setback + "; another is made")
 		return true
 	case ended(pod):
 		t.fail("", ending(pod, false))
