@@ -12,5 +12,5 @@ func showWorkers(r *kit.Request) error {
 	}
 	paging := r.Paging(pageSize)
 	shown := kit.Cut(workers, &paging)
-	return render(r, "Workers", workersPage(shown, paging, r.Site.Config.Workers.NATS != ""))
+	return render(r, "Workers", workersPage(shown, paging, r.Site.Config.Workers.NATS != "", r.Site.Config.Pods.Queues != nil))
 }
