@@ -30,17 +30,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/baram-project/baram/internal/pgtest"
 )
 
 const (
 	clusterScript = "../../scripts/test-cluster.sh"
 	busybox       = "localhost/busybox:test"
+	nodeIP        = "10.88.0.1"
 	logCuts       = 4
 )
 
 // cluster is a real one, in a network of its own.
 type cluster struct {
 	dir string
+	// pid is that of a process in its network.
+	pid string
 	api *url.URL
 	// admin reaches the API server with every right.
 	admin http.RoundTripper
@@ -74,28 +79,48 @@ func startCluster(t *testing.T) *cluster {
 	if err := errors.Join(tlsErr, pidErr, err); err != nil {
 		t.Fatal(err)
 	}
-	pid, _, _ := strings.Cut(string(record), " ")
-	c.admin = &http.Transport{TLSClientConfig: security, MaxIdleConnsPerHost: 32, DialContext: dialInNetworkOf(pid)}
+	c.pid, _, _ = strings.Cut(string(record), " ")
+	c.admin = &http.Transport{TLSClientConfig: security, MaxIdleConnsPerHost: 32, DialContext: c.dial}
 	return c
 }
 
-func dialInNetworkOf(pid string) func(context.Context, string, string) (net.Conn, error) {
-	return func(ctx context.Context, network, address string) (conn net.Conn, err error) {
-		namespace, err := os.Open("/proc/" + pid + "/ns/net")
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = namespace.Close() }()
-		var dialing sync.WaitGroup
-		dialing.Go(func() {
-			runtime.LockOSThread() // never unlocked, so that the thread ends with this goroutine
-			if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
-				conn, err = new(net.Dialer).DialContext(ctx, network, address)
-			}
-		})
-		dialing.Wait()
-		return conn, err
+// inNetwork has open make its sockets in the cluster's network.
+func (c *cluster) inNetwork(open func() error) error {
+	namespace, err := os.Open("/proc/" + c.pid + "/ns/net")
+	if err != nil {
+		return err
 	}
+	defer func() { _ = namespace.Close() }()
+	var opening sync.WaitGroup
+	opening.Go(func() {
+		runtime.LockOSThread() // never unlocked, so that the thread ends with this goroutine
+		if err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET); err == nil {
+			err = open()
+		}
+	})
+	opening.Wait()
+	return err
+}
+
+func (c *cluster) dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	err = c.inNetwork(func() (err error) {
+		conn, err = new(net.Dialer).DialContext(ctx, network, address)
+		return err
+	})
+	return conn, err
+}
+
+// wire lets pods reach a URL on the host's loopback.
+func (c *cluster) wire(t testing.TB, to string) *pgtest.Wire {
+	var listener net.Listener
+	err := c.inNetwork(func() (err error) {
+		listener, err = net.Listen("tcp", nodeIP+":0")
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return pgtest.NewWireFrom(t, listener, to)
 }
 
 // podSite is a site with a namespace of its own, which baram reaches through a proxy that can fail.
@@ -218,13 +243,24 @@ func (b *cutBody) Read(into []byte) (int, error) {
 
 func (p *podSite) kubectl(stdin string, args ...string) string {
 	p.Helper()
-	cmd := exec.CommandContext(p.Context(), clusterScript, append([]string{"exec", p.cluster.dir, "kubectl", "-n", p.namespace}, args...)...)
+	return p.mustRun("kubectl", stdin, args...)
+}
+
+// run gives the output of kubectl or helm, in the site's namespace.
+func (p *podSite) run(tool, stdin string, args ...string) (string, error) {
+	cmd := exec.Command(clusterScript, append([]string{"exec", p.cluster.dir, tool, "-n", p.namespace}, args...)...)
 	cmd.Stdin = strings.NewReader(stdin)
 	output, err := cmd.CombinedOutput()
+	return string(output), err
+}
+
+func (p *podSite) mustRun(tool, stdin string, args ...string) string {
+	p.Helper()
+	output, err := p.run(tool, stdin, args...)
 	if err != nil {
-		p.Fatalf("kubectl %q: %v\n%s", args, err, output)
+		p.Fatalf("%s %q: %v\n%s", tool, args, err, output)
 	}
-	return string(output)
+	return output
 }
 
 // fetch reads something of the namespace, past the proxy. It is nil if there is no such thing.

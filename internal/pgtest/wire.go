@@ -22,9 +22,15 @@ type Wire struct {
 // NewWire leads to the host and port of a URL, until the test ends.
 func NewWire(t testing.TB, to string) *Wire {
 	t.Helper()
-	address, err := url.Parse(to)
-	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	return NewWireFrom(t, listener, to)
+}
+
+// NewWireFrom begins at a listener, which it closes in the end.
+func NewWireFrom(t testing.TB, listener net.Listener, to string) *Wire {
+	t.Helper()
+	address, err := url.Parse(to)
 	must(t, err)
 	target := address.Host
 	address.Host = listener.Addr().String()
