@@ -221,6 +221,18 @@ with DAG("later", schedule="@once", start_date=datetime(2024, 5, 1)):
 	s.awaitMark("later")
 }
 
+func TestImportLeavesNoGapForARunDeletedInAirflow(t *testing.T) {
+	t.Parallel()
+	s, a := movingSite(t), oldAirflowInSQLite(t).withHistory()
+	s.importFrom(a, "--dag", "sales")
+	a.exec(`DELETE FROM dag_run WHERE id = 3; UPDATE dag SET is_paused = false, is_active = false WHERE dag_id = 'sales'`)
+	wantIn(t, s.importFrom(a, "--dag", "sales", "--dags", s.path("dags")).stderr, "DAG sales is not paused in Airflow, which has only lost its file")
+	s.serve("sales")
+	s.ok("dags", "unpause", "sales")
+	s.awaitMark("report 2024-05-04")
+	wantIn(t, s.marks(), "regions 2024-05-03", "!2024-05-02")
+}
+
 func TestImportCanBeInterrupted(t *testing.T) {
 	t.Parallel()
 	s, a := newSite(t), oldAirflowInSQLite(t)

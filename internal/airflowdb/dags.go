@@ -14,8 +14,10 @@ type DAG struct {
 	ID string
 	// Scheduled is true if it is not paused, and Airflow still has its file.
 	Scheduled bool
-	SubDAG    bool
-	Runs      int
+	// Dormant is true if it is not paused, but Airflow has lost its file or cannot load it.
+	Dormant bool
+	SubDAG  bool
+	Runs    int
 }
 
 // DAGs lists them by id, with those of which only runs are left.
@@ -27,6 +29,7 @@ func (db *DB) DAGs(ctx context.Context) ([]DAG, error) {
 	err := db.each(ctx, `SELECT d.dag_id, d.is_paused, `+db.optional("d", "dag.is_stale")+`, `+db.optional("d", "dag.is_active")+`, `+
 		db.optional("d", "dag.is_subdag")+` FROM dag d`, nil, []any{&d.ID, orZero(&paused), orZero(&stale), &active, orZero(&d.SubDAG)}, func() error {
 		d.Scheduled = !paused && !stale && (active == nil || *active)
+		d.Dormant = !paused && !d.Scheduled
 		byID[d.ID] = d
 		return nil
 	})

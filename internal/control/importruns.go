@@ -159,9 +159,12 @@ type Completion struct {
 	Active bool
 	// Unfinished are the ids of those that had not finished in Airflow.
 	Unfinished []string
+	// Position is as in the [DAGImport].
+	Position dag.Interval
 }
 
-// completeImport drops the queued runs of earlier imports that have since been deleted in Airflow.
+// completeImport drops the queued runs of earlier imports that have since been deleted in Airflow. The schedule then makes
+// the latest ones again, as it would there.
 func (s *Service) completeImport(ctx context.Context, in Completion) (Nothing, error) {
 	return Nothing{}, s.Scheduler.DoFirst(ctx, func(p *plan.Planner, tx *store.Tx) error {
 		ctx := context.WithoutCancel(ctx)
@@ -176,7 +179,11 @@ func (s *Service) completeImport(ctx context.Context, in Completion) (Nothing, e
 		if err != nil {
 			return err
 		}
-		giveUp(p, tx, slices.DeleteFunc(queued, func(h store.HeldRun) bool { return !h.Untouched || slices.Contains(in.Unfinished, h.RunID) }))
+		lost := slices.DeleteFunc(queued, func(h store.HeldRun) bool { return !h.Untouched || slices.Contains(in.Unfinished, h.RunID) })
+		for _, held := range lost {
+			p.StepBack(held.RunKey, in.Position)
+		}
+		giveUp(p, tx, lost)
 		if records[0].State = store.ImportWhole; in.Active {
 			records[0].State = store.ImportEarly
 		}

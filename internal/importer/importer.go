@@ -112,6 +112,9 @@ func (m *Import) Run(ctx context.Context, client control.Client) error {
 			return fmt.Errorf("DAG %s: %w", d.ID, err)
 		}
 	}
+	if err := m.followSettings(ctx, client); err != nil {
+		return err
+	}
 	unread, err := m.db.Unread(ctx)
 	m.omit(unread...)
 	return err
@@ -120,8 +123,32 @@ func (m *Import) Run(ctx context.Context, client control.Client) error {
 func (m *Import) importSettings(ctx context.Context, client control.Client) error {
 	s := m.settings
 	merged, err := control.ImportSettings.Call(ctx, client, control.Settings{Variables: s.Variables, Connections: s.Connections, Pools: s.Pools, DryRun: m.DryRun})
-	m.Variables, m.Connections, m.Pools = merged.Variables, merged.Connections, merged.Pools
-	m.omit(s.Omitted...)
+	m.Variables, m.Connections, m.Pools = after(m.Variables, merged.Variables), after(m.Connections, merged.Connections), after(m.Pools, merged.Pools)
+	return err
+}
+
+// after sums up two merges of the same records.
+func after(first, second control.Merged) control.Merged {
+	for _, name := range first.Written {
+		if !slices.Contains(second.Written, name) {
+			second.Written, second.Unchanged = append(second.Written, name), max(0, second.Unchanged-1)
+		}
+	}
+	return second
+}
+
+// followSettings reads them again after the runs. A task that has ended meanwhile comes as finished, so the watermark that it set must come too.
+func (m *Import) followSettings(ctx context.Context, client control.Client) error {
+	if !m.DryRun {
+		var err error
+		if m.settings, err = m.db.Settings(ctx, m.options.Key); err != nil {
+			return err
+		}
+		if err := m.importSettings(ctx, client); err != nil {
+			return err
+		}
+	}
+	m.omit(m.settings.Omitted...)
 	conflicts := func(what string, of control.Merged, fix string) {
 		for _, name := range of.Conflicts {
 			m.omit(airflowdb.Omission{What: what, Which: name, Why: "baram has its own value, which stays; to take Airflow's, " + fix})
@@ -130,7 +157,7 @@ func (m *Import) importSettings(ctx context.Context, client control.Client) erro
 	conflicts("Variables", m.Variables, "delete baram's and import again")
 	conflicts("connections", m.Connections, "delete baram's and import again")
 	conflicts("pools", m.Pools, "use: baram pools set")
-	return err
+	return nil
 }
 
 func (m *Import) importDAG(ctx context.Context, client control.Client, source airflowdb.DAG) (err error) {
@@ -153,7 +180,7 @@ func (m *Import) importDAG(ctx context.Context, client control.Client, source ai
 		return err
 	}
 	if !m.DryRun {
-		done := control.Completion{DagID: d.DagID, Active: d.Scheduled || len(d.underWay) > 0, Unfinished: d.unfinished}
+		done := control.Completion{DagID: d.DagID, Active: d.Scheduled || len(d.underWay) > 0, Unfinished: d.unfinished, Position: d.Position}
 		if _, err := control.CompleteImport.Call(ctx, client, done); err != nil {
 			return err
 		}

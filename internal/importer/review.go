@@ -20,6 +20,9 @@ func (m *Import) Review(ctx context.Context, client control.Client) error {
 	}
 	var unloaded []string
 	for _, d := range m.chosen {
+		if d.Dormant && here[d.ID].Loaded {
+			m.warnf("DAG %s is not paused in Airflow, which has only lost its file or cannot load it. Pause it there, or both will run it if the file comes back", d.ID)
+		}
 		switch ours := here[d.ID]; {
 		case !ours.Loaded:
 			unloaded = append(unloaded, d.ID)

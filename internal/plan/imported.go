@@ -26,12 +26,8 @@ func (p *Planner) Expect(dagID string) (Definition, error) {
 
 // AdvanceTo moves a DAG's position in its schedule on to an interval. It never goes back.
 func (p *Planner) AdvanceTo(dagID string, position dag.Interval) {
-	w := p.workflows[dagID]
-	if position.End.After(w.Position.End) {
-		w.Position = position
-		p.changedWorkflows.add(w)
-		p.planUpcoming(w)
-		p.recheck(w)
+	if w := p.workflows[dagID]; position.End.After(w.Position.End) {
+		p.moveTo(w, position)
 	}
 }
 
@@ -53,6 +49,22 @@ func (p *Planner) TakeIn(imported *dag.ImportedRun) {
 		p.recheck(w)
 	}
 	p.forgetPastsAfter(&run{Run: record, workflow: w})
+}
+
+// StepBack comes before a run is given up that the other scheduler has lost, and so would make again.
+// If the DAG's position is that run's, it goes back to where the other scheduler now stands.
+func (p *Planner) StepBack(lost dag.RunKey, position dag.Interval) {
+	w := p.workflows[lost.DagID]
+	if r := w.runs[lost.RunID]; r != nil && (r.Type == dag.ScheduledRun || r.Type == dag.BackfillRun) && r.End.Equal(w.Position.End) {
+		p.moveTo(w, position)
+	}
+}
+
+func (p *Planner) moveTo(w *workflow, position dag.Interval) {
+	w.Position = position
+	p.changedWorkflows.add(w)
+	p.planUpcoming(w)
+	p.recheck(w)
 }
 
 // GiveUp undoes [Planner.TakeIn], for a run that has not started since.
