@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs what scripts/test-cluster.sh runs: Kubernetes and etcd in $1/bin, and Debian's container runtime.
+# Installs what scripts/test-cluster.sh runs: Kubernetes, etcd and Helm in $1/bin, and Debian's container runtime.
 set -eu
 version=1.34 # later ones refuse a host that has cgroup v1
 
@@ -19,4 +19,4 @@ if ! command -v micromamba >/dev/null; then
 fi
 rm -rf "$1"
 micromamba create --yes --quiet --prefix "$PWD/$1" --override-channels --channel conda-forge \
-	etcd "kubernetes-server=$version" "kubernetes-node=$version" "kubernetes-client=$version"
+	etcd "kubernetes-helm=4" "kubernetes-server=$version" "kubernetes-node=$version" "kubernetes-client=$version"

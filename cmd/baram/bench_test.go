@@ -58,15 +58,22 @@ func proportionalMemory(pid int) (total float64) {
 	rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
 	_, pss, _ := strings.Cut(string(rollup), "\nPss:")
 	_, _ = fmt.Sscan(pss, &total)
+	for _, child := range childrenOf(pid) {
+		total += proportionalMemory(child)
+	}
+	return total
+}
+
+func childrenOf(pid int) (pids []int) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
 			pid, _ := strconv.Atoi(child)
-			total += proportionalMemory(pid)
+			pids = append(pids, pid)
 		}
 	}
-	return total
+	return pids
 }
 
 func serveTimed(b *testing.B, dagID string) *site {

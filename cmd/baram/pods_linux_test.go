@@ -53,6 +53,10 @@ func TestIntegrationPods(t *testing.T) {
 		"tasks-conform": taskPodsConform,
 		"tasks-fail":    taskPodsFail,
 		"tasks-last":    taskPodsLast,
+
+		"chart":    chartByDefault,
+		"standbys": chartWithStandbys,
+		"parts":    chartParts,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

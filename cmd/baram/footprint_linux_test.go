@@ -1,0 +1,126 @@
+//go:build integration
+
+package main
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/baram-project/baram/internal/pgtest"
+)
+
+const footprintDAG = `
+with DAG("warehouse_load_%04d", schedule="@daily", start_date=datetime(2024, 1, 1), catchup=False, is_paused_upon_creation=True):
+    @task
+    def step(n):
+        print("rows loaded:", n)
+        return n + 1
+
+    n = 0
+    for i in range(10):
+        n = step.override(task_id=f"transform_step_{i}")(n)
+`
+
+// BenchmarkFootprint is what a DAG and a task cost a leader and its PostgreSQL, when a worker runs the tasks.
+func BenchmarkFootprint(b *testing.B) {
+	const dags, runs, tasks = 2000, 300, 3000
+	for b.Loop() {
+		c := &crew{nats: newNATS(b)}
+		c.site = newSiteOn(b, pgtest.New(b).Database(b), workerKey, "BARAM_WORKERS_NATS="+c.nats.url(), "BARAM_RELOAD_INTERVAL=1h")
+		c.listen = freeAddress(b)
+		c.putDAG("dags/first.py", emptyDAG(`"first"`))
+		c.serve("first")
+		leader := c.server.Process.Pid
+
+		memory, cpu := residentMemory(leader), cpuOfTree(leader)
+		for n := range dags {
+			c.putDAG(fmt.Sprintf("dags/d%d.py", n), fmt.Sprintf(footprintDAG, n))
+		}
+		for c.number(`SELECT count(*) FROM dag`) <= dags {
+			time.Sleep(time.Second)
+		}
+		b.ReportMetric((cpuOfTree(leader)-cpu)*1000/dags, "load-cpu-ms/file")
+		const rest = 10 * time.Second
+		cpu, _ = cpuOf(leader)
+		time.Sleep(rest)
+		rested, _ := cpuOf(leader)
+		b.ReportMetric((rested-cpu)/rest.Seconds()*100, "idle-cpu-%")
+		b.ReportMetric((residentMemory(leader)-memory)/dags, "memory-B/dag")
+
+		const size, written = `SELECT pg_database_size(current_database())`, `SELECT pg_current_wal_lsn() - '0/0'`
+		c.exec(`VACUUM FULL`)
+		stored, wal := c.number(size), c.number(written)
+		c.hire("worker")
+		c.ok("dags", "unpause", `^warehouse_load_0[0-2]\d\d$`, "--treat-dag-id-as-regex", "--yes")
+		for strings.Count(c.said(), "run succeeded") < runs {
+			time.Sleep(100 * time.Millisecond)
+		}
+		cpu, _ = cpuOf(leader)
+		b.ReportMetric((cpu-rested)*1000/tasks, "leader-cpu-ms/task")
+		b.ReportMetric((c.number(written)-wal)/tasks, "wal-B/task")
+		b.ReportMetric((c.number(size)-stored)/tasks, "database-B/task")
+		c.exec(`VACUUM FULL`)
+		b.ReportMetric((c.number(size)-stored)/tasks, "packed-B/task")
+		b.ReportMetric(diskUsage(b, c.path("home/logs"))/tasks, "log-B/task")
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+func (s *site) number(query string) float64 {
+	s.Helper()
+	n, err := strconv.ParseFloat(s.query(query), 64)
+	if err != nil {
+		s.Fatal(err)
+	}
+	return n
+}
+
+// residentMemory is in bytes, and leaves out the pages of the binary.
+func residentMemory(pid int) (kilobytes float64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "RssAnon:")
+	_, _ = fmt.Sscan(rest, &kilobytes)
+	return kilobytes * 1024
+}
+
+// cpuOf gives the seconds that a process has used, and those of its children that have ended.
+func cpuOf(pid int) (own, ended float64) {
+	const ticks = 100
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	var times [4]float64
+	if _, rest, found := strings.Cut(string(stat), ") "); found {
+		for i, field := range strings.Fields(rest)[11:15] {
+			times[i], _ = strconv.ParseFloat(field, 64)
+		}
+	}
+	return (times[0] + times[1]) / ticks, (times[2] + times[3]) / ticks
+}
+
+func cpuOfTree(pid int) float64 {
+	total, ended := cpuOf(pid)
+	for _, child := range childrenOf(pid) {
+		total += cpuOfTree(child)
+	}
+	return total + ended
+}
+
+func diskUsage(t testing.TB, folder string) (bytes float64) {
+	err := filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
+		var info syscall.Stat_t
+		if syscall.Lstat(path, &info) == nil { // a log may have been compressed meanwhile
+			bytes += float64(info.Blocks) * 512
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return bytes
+}
