@@ -6,7 +6,7 @@ imagePullSecrets: []
 # The text of baram.toml. It goes in a ConfigMap, so give secrets as variables: url_env, not url.
 config: ""
 
-# For servers and workers alike, as in a pod's spec.
+# For every pod of baram, as in a pod's spec.
 env: []
 envFrom: []
 volumes: []
@@ -96,15 +96,33 @@ workerDefaults:
   tolerations: []
   affinity: {}
 
-# The rights that KubernetesPodOperator needs. Without them, no pod has a token for the cluster.
+# Each task of these queues gets a pod of its own, in the release's namespace. It needs secrets.workerKey, and no NATS.
+# The servers get the right to make pods there. The other keys are as for a worker.
+taskPods:
+  queues: []
+  shutdownGraceSeconds: 20
+  image: ""
+  servers: []
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+  env: []
+  envFrom: []
+  podLabels: {}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+# The rights that KubernetesPodOperator needs. A pod that is given no rights has no token for the cluster.
 podOperator:
   enabled: false
   # By default the release's own, where a DAG could then mount any Secret. Better to name another.
   namespaces: []
 
-serviceAccount:
-  # Such as for a cloud's workload identity.
-  annotations: {}
+# Annotations, such as for a cloud's workload identity. Tasks' pods have the workers' account.
+serviceAccounts:
+  server: {annotations: {}}
+  worker: {annotations: {}}
 
 service:
   type: ClusterIP

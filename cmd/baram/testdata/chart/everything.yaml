@@ -17,5 +17,6 @@ server:
 workers:
   default:
   gpu: {queues: [gpu, training], autoscaled: true, image: example.com/gpu:1, tolerations: [{key: gpu, operator: Exists}]}
-podOperator: {enabled: true, namespaces: [default]}
+podOperator: {enabled: true}
 ingress: {host: baram.example.com, className: nginx, tlsSecret: public}
+taskPods: {queues: [kubernetes]}

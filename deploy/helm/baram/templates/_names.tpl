@@ -13,6 +13,13 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: server
 {{- end }}
 
-{{- define "baram.serverURL" -}}
-{{ if .Values.server.tlsSecret }}https{{ else }}http{{ end }}://{{ include "baram.name" . }}.{{ .Release.Namespace }}.svc:{{ .Values.service.port }}
+{{- define "baram.scheme" -}}
+{{ if .Values.server.tlsSecret }}https{{ else }}http{{ end }}
+{{- end }}
+
+{{/* Where a worker or a task's pod reports. It takes the root and that pod's own values. */}}
+{{- define "baram.servers" -}}
+{{- $ := first . }}{{ $own := last . -}}
+{{- $service := printf "%s://%s.%s.svc:%d" (include "baram.scheme" $) (include "baram.name" $) $.Release.Namespace (int $.Values.service.port) -}}
+{{ $own.servers | default (list $service) | join "," | quote }}
 {{- end }}

@@ -1,13 +1,11 @@
 {{/* What all pods share. Each of these takes the root and the pod's own values: (list $ .Values.server). */}}
 
+{{/* This one has the chart's labels between the two. */}}
 {{- define "baram.podMetadata" -}}
 {{- $ := first . }}{{ $own := last . -}}
-{{- with $own.podLabels }}
-  {{- toYaml . | nindent 2 }}
-{{- end }}
+labels: {{ merge (index . 1 | fromYaml) $own.podLabels | toJson }}
 annotations:
   checksum/config: {{ sha256sum $.Values.config | quote }}
-  kubectl.kubernetes.io/default-container: baram
   {{- with $own.podAnnotations }}
   {{- toYaml . | nindent 2 }}
   {{- end }}
@@ -15,8 +13,7 @@ annotations:
 
 {{- define "baram.pod" -}}
 {{- $ := first . }}{{ $own := last . -}}
-serviceAccountName: {{ include "baram.name" $ }}
-{{- /* A Service named baram-workers-nats would otherwise set variables that look like settings. */}}
+{{- /* Or a Service whose name begins with baram would set variables that look like settings. */ -}}
 enableServiceLinks: false
 {{- /* The 90 s are for kill_grace and the last results. */}}
 terminationGracePeriodSeconds: {{ add $own.shutdownGraceSeconds 90 }}

@@ -11,6 +11,6 @@
 {{- if and .Values.workers (not $secrets.nats.name) }}
 {{- fail "workers get their tasks through NATS. Set secrets.nats.name" }}
 {{- end }}
-{{- if and $secrets.nats.name (not $secrets.workerKey.name) }}
-{{- fail "with NATS, workers need a key to be let in. Set secrets.workerKey.name" }}
+{{- if and (or $secrets.nats.name .Values.taskPods.queues) (not $secrets.workerKey.name) }}
+{{- fail "workers and tasks' pods are let in by a key. Set secrets.workerKey.name" }}
 {{- end }}

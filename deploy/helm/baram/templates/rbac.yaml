@@ -1,36 +1,33 @@
-{{- $name := include "baram.name" . -}}
+{{- $server := include "baram.name" . }}{{ $worker := print $server "-worker" }}
+{{- $operator := .Values.podOperator -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ $name }}
+  name: {{ $server }}
   labels: {{- include "baram.labels" . | nindent 4 }}
-  annotations: {{ toJson .Values.serviceAccount.annotations }}
-automountServiceAccountToken: {{ .Values.podOperator.enabled }}
-{{- if .Values.podOperator.enabled }}
-{{- range .Values.podOperator.namespaces | default (list .Release.Namespace) | uniq }}
-{{- /* Releases in other namespaces may have the same name, and send their pods here too. */}}
-{{- $role := printf "%s-%s-pod-operator" $.Release.Namespace $name }}
+  annotations: {{ toJson .Values.serviceAccounts.server.annotations }}
+automountServiceAccountToken: {{ or $operator.enabled (not (empty .Values.taskPods.queues)) }}
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
+apiVersion: v1
+kind: ServiceAccount
 metadata:
-  name: {{ $role }}
-  namespace: {{ quote . }}
-  labels: {{- include "baram.labels" $ | nindent 4 }}
-rules:
+  name: {{ $worker }}
+  labels: {{- include "baram.labels" . | nindent 4 }}
+  annotations: {{ toJson .Values.serviceAccounts.worker.annotations }}
+automountServiceAccountToken: {{ $operator.enabled }}
+
+{{- if $operator.enabled }}
+{{- range $operator.namespaces | default (list .Release.Namespace) | uniq }}
+{{- /* A release of the same name in another namespace may send its pods here too. */}}
+{{ include "baram.role" (list $ . (printf "%s-%s-pod-operator" $.Release.Namespace $server) (list $server $worker)) }}
   - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, patch, delete]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [pods/exec], verbs: [create, get]}
   - {apiGroups: [""], resources: [events], verbs: [list]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: {{ $role }}
-  namespace: {{ quote . }}
-  labels: {{- include "baram.labels" $ | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $role }}}
-subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote $.Release.Namespace }}}
 {{- end }}
+{{- end }}
+
+{{- if .Values.taskPods.queues }}
+{{ include "baram.role" (list $ .Release.Namespace (print $server "-task-pods") (list $server)) }}
+  - {apiGroups: [""], resources: [pods], verbs: [create, get, list, watch, delete]}
 {{- end }}

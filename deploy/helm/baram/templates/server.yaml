@@ -13,9 +13,9 @@ spec:
     matchLabels: {{- include "baram.serverLabels" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "baram.serverLabels" . | nindent 8 }}
-      {{- include "baram.podMetadata" $pod | nindent 6 }}
+      {{- include "baram.podMetadata" (list $ (include "baram.serverLabels" .) $server) | nindent 6 }}
     spec:
+      serviceAccountName: {{ include "baram.name" . }}
       {{- include "baram.pod" $pod | nindent 6 }}
       {{- if $server.affinity }}
       affinity: {{ toJson $server.affinity }}
@@ -43,16 +43,26 @@ spec:
             - {name: BARAM_ACCESS_TLS_CERT, value: /etc/baram/tls/tls.crt}
             - {name: BARAM_ACCESS_TLS_KEY, value: /etc/baram/tls/tls.key}
             {{- end }}
+            {{- with .Values.taskPods }}{{ if .queues }}
+            - {name: BARAM_PODS_QUEUES, value: {{ join "," .queues | quote }}}
+            - {name: BARAM_PODS_TEMPLATE, value: /etc/baram/chart/task-pod.yaml}
+            - {name: BARAM_PODS_SERVERS, value: {{ include "baram.servers" (list $ .) }}}
+            - {name: BARAM_PODS_NAMESPACE, value: {{ quote $.Release.Namespace }}}
+            - {name: BARAM_PODS_INSTALLATION, value: {{ include "baram.name" $ }}}
+            {{- end }}{{ end }}
             {{- include "baram.secrets" (dict "BARAM_DATABASE" $secrets.database "BARAM_FERNET_KEY" $secrets.fernetKey) | indent 12 }}
             {{- include "baram.secrets" (dict "BARAM_WORKERS_NATS" $secrets.nats "BARAM_WORKER_KEY" $secrets.workerKey) | indent 12 }}
             {{- include "baram.env" $pod | nindent 12 }}
           {{- range $kind, $timing := $server.probes }}
           {{ $kind }}:
-            httpGet: {path: /health, port: http, scheme: {{ if $server.tlsSecret }}HTTPS{{ else }}HTTP{{ end }}}
+            httpGet: {path: /health, port: http, scheme: {{ include "baram.scheme" $ | upper }}}
             {{- toYaml $timing | nindent 12 }}
           {{- end }}
           volumeMounts:
             {{- include "baram.volumeMounts" . | nindent 12 }}
+            {{- if .Values.taskPods.queues }}
+            - {name: config, mountPath: /etc/baram/chart, readOnly: true}
+            {{- end }}
             {{- if $server.tlsSecret }}
             - {name: tls, mountPath: /etc/baram/tls, readOnly: true}
             {{- end }}

@@ -8,7 +8,7 @@ spec:
   type: {{ .Values.service.type }}
   selector: {{- include "baram.serverLabels" . | nindent 4 }}
   ports:
-    - {name: {{ if .Values.server.tlsSecret }}https{{ else }}http{{ end }}, port: {{ .Values.service.port }}, targetPort: http}
+    - {name: {{ include "baram.scheme" . }}, port: {{ .Values.service.port }}, targetPort: http}
 {{- with $ingress := .Values.ingress }}{{ if .host }}
 ---
 apiVersion: networking.k8s.io/v1
