@@ -51,29 +51,34 @@ func chartWithStandbys(p *podSite) {
 	values := `
 secrets: {database: {name: baram}, fernetKey: {name: baram}, nats: {name: baram}, workerKey: {name: baram}}
 server: {replicas: 2, probes: {livenessProbe: {periodSeconds: 1, failureThreshold: 1}}}
+taskPods: {queues: [own], servers: ["http://$(POD_IP):8080"]}
 `
 	p.installChart(2, `
 from airflow.models import Variable
 
+def access():
+    given = [entry.split("=", 1) for entry in open("/proc/1/environ").read().split("\0") if entry]
+    secrets = {name for name, value in given if value} & {"BARAM_DATABASE", "BARAM_FERNET_KEY", "BARAM_WORKER_KEY"}
+    return sorted(secrets) + ["token"] * os.path.exists("/var/run/secrets")
+
 with DAG("sales", schedule=None):
     @task(queue="heavy")
-    def hold():
-        given = open("/proc/1/environ").read()
-        print("holding; secrets:", [name for name in ("DATABASE", "FERNET", "WORKER_KEY") if name in given], "token:", os.path.exists("/var/run/secrets"))
+    def hold(in_pod):
+        print("a task's pod has", in_pod, "and a worker", access())
         while not Variable.get("go", None):
             time.sleep(0.5)
 
-    hold()
+    hold(task(access, queue="own")())
 `, values)
 	servers := []string{p.awaitReady("baram-0").Status.PodIP, p.awaitReady("baram-1").Status.PodIP}
-	// No Service works here, so the workers are told the addresses of the pods.
+	// No Service works here, so workers too are told the addresses of the pods.
 	p.upgradeChart(values + fmt.Sprintf(`workers: {heavy: {servers: ["http://%s:8080", "http://%s:8080"]}}`, servers[0], servers[1]))
 	leader, standby := "baram-0", "baram-1"
 	if p.awaitInPod(leader, "sales", "dags", "list", "-o", "plain"); strings.Contains(p.kubectl("", "logs", standby), "serving") {
 		leader, standby = standby, leader
 	}
 	p.inPod(standby, "dags", "trigger", "sales", "-r", "r")
-	p.awaitInPod(standby, "holding; secrets: ['WORKER_KEY'] token: False", "tasks", "logs", "sales", "r", "hold")
+	p.awaitInPod(standby, "a task's pod has [] and a worker ['BARAM_WORKER_KEY']", "tasks", "logs", "sales", "r", "hold")
 
 	database.Cut()
 	p.await("the outage to show", func() bool {
@@ -132,6 +137,7 @@ env:
   - {name: AIRFLOW_CONN_KUBERNETES_DEFAULT, value: "kubernetes://?xcom_sidecar_container_image=%[1]s"}
 server: {resources: null, probes: {readinessProbe: {periodSeconds: 1}}}
 workerDefaults: {resources: null}
+taskPods: {resources: null}
 `, busybox, volumes, mounts, python))
 
 	for n := range servers {
