@@ -41,7 +41,7 @@ test-integration: export MYSQLD := $(abspath .tools/mysql/bin/mysqld)
 test-integration: export MINIO := $(abspath .tools/minio/bin/minio)
 test-integration: export AZURITE := $(abspath .tools/azurite/node_modules/.bin/azurite-blob)
 test-integration: $(PYTHON_ENV)/ready $(AIRFLOW_ENV)/ready $(PROVIDERS_ENV)/ready .tools/minio/ready .tools/azurite/ready .tools/chromium/ready .tools/sshd/ready
-test-integration bench-workers: export NATS_SERVER := $(abspath .tools/nats/bin/nats-server)
+test-integration bench-postgres bench-workers: export NATS_SERVER := $(abspath .tools/nats/bin/nats-server)
 test-integration: .tools/kubernetes/ready .tools/postgres/ready .tools/mysql/ready .tools/nats/ready
 	go test -count=1 -tags $(TAGS),integration -timeout 30m -run Integration -v ./cmd/baram
 
@@ -72,9 +72,10 @@ bench-ssh: $(PYTHON_ENV)/ready .tools/sshd/ready
 bench-ui: $(PYTHON_ENV)/ready .tools/chromium/ready
 	go test -tags $(TAGS),integration -run '^$$' -bench Page -benchtime 1x -timeout 30m ./cmd/baram
 
-bench-postgres: $(PYTHON_ENV)/ready .tools/postgres/ready
+bench-postgres: $(PYTHON_ENV)/ready .tools/postgres/ready .tools/nats/ready
 	TEST_DATABASE=postgres go test -run '^$$' -bench Completions -benchtime 5x ./internal/taskapi
 	env -u PYTHONDONTWRITEBYTECODE TEST_DATABASE=postgres go test -tags $(TAGS),integration -run '^$$' -bench 'Hop$$|Failover' -benchtime 5x ./cmd/baram
+	env -u PYTHONDONTWRITEBYTECODE go test -tags $(TAGS),integration -run '^$$' -bench Footprint -benchtime 1x ./cmd/baram
 
 bench-workers: $(PYTHON_ENV)/ready .tools/postgres/ready .tools/nats/ready
 	env -u PYTHONDONTWRITEBYTECODE go test -tags $(TAGS),integration -run '^$$' -bench RemoteHop -benchtime 5x ./cmd/baram
