@@ -66,7 +66,8 @@ with DAG("sales", schedule=None):
     def hold(in_pod):
         print("a task's pod has", in_pod, "and a worker", access())
         while not Variable.get("go", None):
-            time.sleep(0.5)
+            Variable.set("beat", "so that the outage catches a commit, which health then waits for")
+            time.sleep(0.2)
 
     hold(task(access, queue="own")())
 `, values)
@@ -135,9 +136,9 @@ env:
   - {name: BARAM_PYTHON, value: %q}
   - {name: AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION, value: "False"}
   - {name: AIRFLOW_CONN_KUBERNETES_DEFAULT, value: "kubernetes://?xcom_sidecar_container_image=%[1]s"}
-server: {resources: null, probes: {readinessProbe: {periodSeconds: 1}}}
-workerDefaults: {resources: null}
-taskPods: {resources: null}
+server: {resources: {requests: {cpu: 50m}}, probes: {readinessProbe: {periodSeconds: 1}}}
+workerDefaults: {resources: {requests: {cpu: 50m}}}
+taskPods: {resources: {requests: {cpu: 50m}}}
 `, busybox, volumes, mounts, python))
 
 	for n := range servers {
