@@ -112,6 +112,23 @@ func TestIntegrationWorkersTasksOutliveTheirServer(t *testing.T) {
 	}
 }
 
+func TestIntegrationWorkersRunBuiltInOperatorsThroughARestart(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t)
+	box := startSSHD(c.site, "deploy")
+	c.startSSHDAG(`
+ssh("t", "echo $$ > t.pid; while [ ! -e go ]; do sleep 0.1; done; echo done", do_xcom_push=True)`)
+	c.hire("w")
+	box.awaitPID("t")
+	c.stop(syscall.SIGKILL)
+	write(t, box.path("go"), "")
+	c.serve()
+	c.wantEnd("t", "success", "done")
+	c.wantStdout("t", "done\n")
+	c.wantTasks("t success 1")
+	c.await("the job to be forgotten", func() bool { return c.query(`SELECT token FROM job`) == "" })
+}
+
 func TestIntegrationWorkersStopWhatIsClearedAndGiveUpWhatIsLeft(t *testing.T) {
 	t.Parallel()
 	c := newCrew(t, "BARAM_SHUTDOWN_GRACE=0")

@@ -41,7 +41,9 @@ func (w *Worker) keepLease(ctx context.Context) error {
 				warnedAt[server] = time.Now()
 				w.Log.Warn("no server answers; trying on", "server", server, "error", err)
 			}
-			pause(ctx, retryPause)
+			if pause(ctx, retryPause); !everHeld && failures > 5*len(w.Settings.Servers) {
+				pause(ctx, longestPatience) // a setting may be wrong, and a server logs each failed handshake
+			}
 		default:
 			if !everHeld || failures >= len(w.Settings.Servers) {
 				w.Log.Info("reporting to the server", "server", server, "lease", orders.Lease)
