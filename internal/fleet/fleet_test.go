@@ -180,6 +180,16 @@ func TestATokenOpensOnlyItsOwnAttemptToItsOwnWorker(t *testing.T) {
 	}
 }
 
+func TestALateHeartbeatBringsNoWorkerBack(t *testing.T) {
+	r := newRig(t)
+	w := r.join("w", 1)
+	r.want(http.StatusOK, w, wire.Beat.Name, wire.Heartbeat{Number: 2, Name: "w", Gone: true})
+	r.want(wire.StatusStale, w, wire.Beat.Name, wire.Heartbeat{Number: 1, Name: "w", Stopping: true})
+	if workers := r.Workers(); len(workers) > 0 {
+		t.Error(workers)
+	}
+}
+
 func TestAQueueIsDesertedOnlyOnceATaskHasWaitedForIt(t *testing.T) {
 	r := newRig(t)
 	deserted := func(after time.Duration) bool {

@@ -56,6 +56,10 @@ func (f *Fleet) beat(c caller, beat wire.Heartbeat) (wire.Orders, error) {
 	}
 	f.mu.Lock()
 	m := f.member(c.worker)
+	if beat.Number < m.Number {
+		f.mu.Unlock()
+		return wire.Orders{}, plan.ErrStale
+	}
 	if m.Name == "" && c.only == "" && !beat.Gone {
 		f.Log.Info("a worker has joined", "worker", beat.Name, "queues", beat.Queues, "concurrency", beat.Concurrency)
 	}

@@ -91,8 +91,9 @@ func (w *Worker) beat(ctx context.Context, server string, patience time.Duration
 
 // heartbeat says how things are. The caller has the lock.
 func (w *Worker) heartbeat(patience time.Duration) wire.Heartbeat {
+	w.beatsMade++
 	beat := wire.Heartbeat{
-		Name: w.Name, Version: w.Version, Queues: w.Queues, Concurrency: w.Concurrency,
+		Number: w.beatsMade, Name: w.Name, Version: w.Version, Queues: w.Queues, Concurrency: w.Concurrency,
 		Stopping: w.stopping, Holds: map[dag.Token]bool{}, Patience: patience,
 	}
 	for _, trouble := range w.troubles {

@@ -53,6 +53,7 @@ type Worker struct {
 	stopping bool
 
 	beats     *route // apart from the calls' connections, so that no heartbeat waits for one
+	beatsMade int64
 	interrupt context.CancelCauseFunc
 	safeUntil time.Time
 	fence     *time.Timer

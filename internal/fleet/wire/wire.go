@@ -96,6 +96,9 @@ var (
 
 // Heartbeat renews a worker's lease, and says how it is.
 type Heartbeat struct {
+	// Number counts up, since one that the worker has given up on may arrive after the next.
+	Number int64
+
 	Name, Version string
 	Queues        []string
 	Concurrency   int
