@@ -66,8 +66,8 @@ with DAG("sales", schedule=None):
     def hold(in_pod):
         print("a task's pod has", in_pod, "and a worker", access())
         while not Variable.get("go", None):
+            time.sleep(0.5)
             Variable.set("beat", "so that the outage catches a commit, which health then waits for")
-            time.sleep(0.2)
 
     hold(task(access, queue="own")())
 `, values)
