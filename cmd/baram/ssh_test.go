@@ -223,7 +223,7 @@ ssh("no_shell", conn=None, ssh_hook=SSHHook("box", host_proxy_cmd="""
 direct = SSHHook(remote_host="127.0.0.1", port=os.environ["SSH_PORT"], username="deploy", key_file="~/locked", password="open-sesame")
 ssh("no_connection", conn=None, ssh_hook=direct)
 `)
-	for _, id := range strings.Fields("text opened certified password usual agent proxied no_connection") {
+	for id := range strings.FieldsSeq("text opened certified password usual agent proxied no_connection") {
 		s.wantEnd(id, "success")
 	}
 	s.wantEnd("no_shell", "success", "$(date); []")
@@ -270,15 +270,15 @@ func TestIntegrationSSHHostKeys(t *testing.T) {
 		{"pinned_unreadable", map[string]any{"host_key": "SHA256:abc"}, "", "failed", "as ssh-keyscan prints it"},
 		{"contradictory", map[string]any{"host_key": right, "no_host_key_check": true}, "", "failed", "Remove one of them"},
 	}
-	var tasks string
+	var tasks strings.Builder
 	for _, c := range cases {
 		d.connection(c.id, d.port, sshPassword, c.extra)
 		if c.knownHosts != "" {
 			s.put(c.id+"/.ssh/known_hosts", c.knownHosts)
 		}
-		tasks += fmt.Sprintf("\nssh(%q, 'touch %[1]s', %[1]q, pre_execute=lambda _: os.environ.update(HOME=%q))", c.id, s.path(c.id))
+		fmt.Fprintf(&tasks, "\nssh(%q, 'touch %[1]s', %[1]q, pre_execute=lambda _: os.environ.update(HOME=%q))", c.id, s.path(c.id))
 	}
-	s.startSSHDAG(tasks)
+	s.startSSHDAG(tasks.String())
 	for _, c := range cases {
 		if s.wantEnd(c.id, c.state, c.logged); c.logged != unverified {
 			s.wantNotLogged(c.id, unverified)

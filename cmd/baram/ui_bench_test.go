@@ -27,7 +27,10 @@ func (b *browser) timePage(bench *testing.B, path, selector string, count int) {
 		request := check(http.NewRequestWithContext(bench.Context(), http.MethodGet, b.url+path, nil))
 		request.Header.Set("Authorization", "Bearer "+token)
 		start := time.Now()
-		reply := check(http.DefaultClient.Do(request))
+		reply, err := http.DefaultClient.Do(request)
+		if err != nil {
+			bench.Fatal(err)
+		}
 		check(io.Copy(io.Discard, reply.Body))
 		if served[i] = time.Since(start).Seconds() * 1000; reply.Body.Close() != nil || reply.StatusCode != http.StatusOK {
 			bench.Fatal(reply.Status)

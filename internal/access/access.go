@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Role is what a caller may do. Each role may do all that the ones before it may.
@@ -53,8 +54,10 @@ type Scope []string
 // MaxGlobs bounds a [Scope].
 const MaxGlobs = 100
 
+const longestGlob = 250
+
 // Brackets and escapes are left out, since SQL and [path.Match] read them differently.
-var validGlob = regexp.MustCompile(`^[\pL\pM\pN_.*?-]{1,250}$`)
+var validGlob = regexp.MustCompile(`^[\pL\pM\pN_.*?-]+$`)
 
 // Validate checks the globs.
 func (s Scope) Validate() error {
@@ -62,7 +65,7 @@ func (s Scope) Validate() error {
 		return fmt.Errorf("%d DAG globs are more than the %d allowed", len(s), MaxGlobs)
 	}
 	for _, glob := range s {
-		if !validGlob.MatchString(glob) {
+		if !validGlob.MatchString(glob) || utf8.RuneCountInString(glob) > longestGlob {
 			return fmt.Errorf("%q is no DAG glob; use the characters of a DAG id, with * for any text and ? for one character", glob)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // User is someone, or some program, that can log in.
@@ -29,13 +30,13 @@ type User struct {
 }
 
 // A colon would end the name in basic auth.
-var validName = regexp.MustCompile(`^[^\pC\pZ:/]{1,256}$`)
+var validName = regexp.MustCompile(`^[^\pC\pZ:/]+$`)
 
 // Validate checks what people choose of a user.
 func (u User) Validate() error {
 	const longest = 512
 	switch {
-	case !validName.MatchString(u.Name):
+	case !validName.MatchString(u.Name) || utf8.RuneCountInString(u.Name) > 256:
 		return errors.New("a username has 1 to 256 characters, and no space, colon or slash")
 	case max(len(u.FirstName), len(u.LastName), len(u.Email)) > longest:
 		return fmt.Errorf("a name or an email address has at most %d bytes", longest)

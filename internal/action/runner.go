@@ -21,7 +21,7 @@ const (
 	abandonPatience = time.Hour
 )
 
-// ErrPaused, as the cause that ends a job's context, says that another server will follow this one.
+// ErrPaused ends a job's context when another server will follow this one.
 var ErrPaused = errors.New("the server is stopping")
 
 var errOverdue = errors.New("the task's execution_timeout has passed")

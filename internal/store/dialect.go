@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -129,8 +130,8 @@ func (g grammar) number(query string) string {
 // nullsLeast has every order treat NULL as SQLite does. The columns of primary keys are left alone, or those could not give the order.
 func (g grammar) nullsLeast(query string) string {
 	found := g.orderBy.FindAllStringIndex(query, -1)
-	for i := len(found) - 1; i >= 0; i-- { // from the end, so that the earlier places hold
-		terms, rest := orderTerms(query[found[i][1]:])
+	for _, at := range slices.Backward(found) { // from the end, so that the earlier places hold
+		terms, rest := orderTerms(query[at[1]:])
 		for j, term := range terms {
 			switch {
 			case g.keyColumn.MatchString(term):
@@ -140,7 +141,7 @@ func (g grammar) nullsLeast(query string) string {
 				terms[j] += " NULLS FIRST"
 			}
 		}
-		query = query[:found[i][1]] + strings.Join(terms, ",") + " " + rest
+		query = query[:at[1]] + strings.Join(terms, ",") + " " + rest
 	}
 	return query
 }
