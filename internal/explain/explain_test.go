@@ -242,6 +242,8 @@ func (w *world) act(verb string, args []string, rest string) {
 	case "define": // DAG, as it has been patched
 		d := w.dag(args[0])
 		must(0, cmp.Or(d.Link(), p.Define(plan.Definition{DAG: d, File: d.Source.File})))
+	case "room": // SLOTS [LACK...], of every queue
+		p.SetRooms(plan.Rooms{Others: plan.Room{Slots: must(strconv.Atoi(args[0])), Lack: strings.TrimSpace(strings.Join(args[1:], " "))}})
 	case "offline":
 		w.NoServer = true
 	case "pause":

@@ -26,6 +26,7 @@ type Fix struct {
 	OnlyFailed      bool     `json:"only_failed,omitzero"`
 	Pool            string   `json:"pool,omitzero"`
 	Slots           int      `json:"slots,omitzero"`
+	Queue           string   `json:"queue,omitzero"`
 	BackfillID      int64    `json:"backfill_id,omitzero"`
 	IncludeDeferred bool     `json:"include_deferred,omitzero"`
 	Folder          string   `json:"dags_folder,omitzero"`
@@ -48,6 +49,7 @@ const (
 	Resume         Action = "resume"
 	ResumeBackfill Action = "unpause_backfill"
 	Serve          Action = "serve"
+	Work           Action = "worker"
 	Edit           Action = "edit"
 )
 
@@ -116,7 +118,7 @@ func merge(fixes []Fix) []Fix {
 	for _, f := range fixes {
 		same := slices.IndexFunc(merged, func(other Fix) bool {
 			return other.Action == f.Action && other.Advice == f.Advice && other.Target.run() == f.Target.run() &&
-				other.Target.LogicalDate.Equal(f.Target.LogicalDate) && other.Pool == f.Pool &&
+				other.Target.LogicalDate.Equal(f.Target.LogicalDate) && other.Pool == f.Pool && other.Queue == f.Queue &&
 				other.OnlyFailed == f.OnlyFailed && slices.Equal(other.MapIndexes, f.MapIndexes) && other.Downstream == f.Downstream
 		})
 		switch {
@@ -172,6 +174,8 @@ func (f *Fix) word() {
 		if f.Folder != "" {
 			args = append(args, "--dags", f.Folder)
 		}
+	case Work:
+		advice, args = "To start one, on any machine", []string{"worker", "--queues", f.Queue}
 	case Edit:
 		return
 	}

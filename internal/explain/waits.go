@@ -56,7 +56,7 @@ func (e *explainer) waiting(v *view, in dag.Instance, reason plan.Reason) *Step 
 	case plan.NoWorker:
 		s.say("waits, since %s", reason)
 		if s.step.Stuck = true; reason.Detail == "" {
-			s.step.fixes = editing(s.step.About, dag.Source{}, "Start one, on any machine, with: "+shell("baram", "worker", "--queues", reason.Queue))
+			s.step.fixes = []Fix{{Action: Work, Queue: reason.Queue}}
 		}
 	case plan.QueueFull:
 		s.say("needs a worker of the queue %s, which has %s, taken by", reason.Queue, count(reason.Limit, "slot"))
