@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/dag"
@@ -83,7 +82,7 @@ func (b backfilling) send(r *kit.Request) (control.BackfillPlan, error) {
 		return control.BackfillPlan{}, err
 	}
 	return kit.Ask(r, control.CreateBackfill, control.NewBackfill{
-		DagID: b.ID, TaskRegexp: strings.TrimSpace(r.FormValue("tasks")), DryRun: !isTicked(r, "start"),
+		DagID: b.ID, TaskRegexp: r.Text("tasks"), DryRun: !isTicked(r, "start"),
 		BackfillOptions: dag.BackfillOptions{
 			From: from, To: to, Conf: conf, MaxActiveRuns: active,
 			Reprocess: dag.Reprocess(r.FormValue("reprocess")), Backwards: isTicked(r, "backwards"),

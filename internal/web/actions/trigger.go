@@ -3,7 +3,6 @@ package actions
 import (
 	"cmp"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/baram-project/baram/internal/control"
@@ -61,7 +60,7 @@ func (t triggering) start(r *kit.Request) (dag.RunKey, error) {
 		date = time.Now()
 	}
 	run, err := kit.Ask(r, control.StartRun, control.NewRun{
-		Trigger: plan.Trigger{DagID: t.ID, RunID: strings.TrimSpace(r.PostFormValue("run_id")), LogicalDate: date, Conf: conf, TriggeredBy: "ui"},
+		Trigger: plan.Trigger{DagID: t.ID, RunID: r.Text("run_id"), LogicalDate: date, Conf: conf, TriggeredBy: "ui"},
 		Note:    typed(r.PostFormValue("note")),
 	})
 	return run.RunKey, err

@@ -44,8 +44,7 @@ func exportPools(r *kit.Request) error {
 	if err != nil {
 		return err
 	}
-	r.W.Header().Set("Content-Type", "application/json")
-	r.W.Header().Set("Content-Disposition", `attachment; filename="pools.json"`)
+	r.Attach("application/json", "pools.json")
 	return exchange.WritePools(r.W, all)
 }
 

@@ -1,12 +1,10 @@
 package admin
 
 import (
-	"net/http"
 	"slices"
 	"time"
 
 	"github.com/baram-project/baram/internal/access"
-	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/web/kit"
 )
@@ -62,10 +60,10 @@ func showNewToken(r *kit.Request) error {
 // createToken answers with the secret itself, which a redirect could carry only in a cookie or a URL.
 func createToken(r *kit.Request) error {
 	request := control.NewToken{User: r.Text("user"), Label: r.Text("label")}
-	if text := r.Text("expires_in"); text != "" {
-		lifetime, ok := config.ParseDuration(text)
-		if !ok {
-			return kit.Refuse(http.StatusBadRequest, "%.40q is no length of time; give one such as 12h or 90d", text)
+	if r.Text("expires_in") != "" {
+		lifetime, err := r.Duration("expires_in")
+		if err != nil {
+			return err
 		}
 		request.ExpiresAt = time.Now().Add(lifetime)
 	}

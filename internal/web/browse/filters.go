@@ -30,18 +30,12 @@ func chosen[S ~string](r *kit.Request, name string) []S {
 // period includes both its ends. A zero one is no bound.
 type period struct{ from, to time.Time }
 
-// chosenPeriod reads ?from= and ?to=. A day with no time is included whole.
+// chosenPeriod reads ?from= and ?to=.
 func chosenPeriod(r *kit.Request) (p period, err error) {
 	if p.from, err = r.FormTime("from"); err != nil {
 		return p, err
 	}
-	if p.to, err = r.FormTime("to"); len(r.Text("to")) == len(time.DateOnly) {
-		p.to = p.to.In(r.Zone()).AddDate(0, 0, 1).Add(-time.Microsecond).UTC()
-	}
-	// A date that is being typed passes through years that JSON cannot carry.
-	if lastYear := 9999; p.to.Year() > lastYear {
-		p.to = time.Time{}
-	}
+	p.to, err = r.FormEnd("to")
 	return p, err
 }
 
@@ -82,11 +76,3 @@ func parseID(text string) (int64, error) {
 
 func formatID(id int64) string { return strconv.FormatInt(id, 10) }
 
-// inWords is [kit.Options] for values that have underscores.
-func inWords[S ~string](none string, values ...S) []kit.Option {
-	options := kit.Options(none, values...)
-	for i := range options {
-		options[i].Label = kit.StateName(options[i].Label)
-	}
-	return options
-}

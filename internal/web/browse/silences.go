@@ -2,12 +2,10 @@ package browse
 
 import (
 	"cmp"
-	"net/http"
 	"path"
 	"slices"
 	"time"
 
-	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/web/kit"
@@ -27,9 +25,9 @@ func showSilenceForm(r *kit.Request) error {
 }
 
 func addSilence(r *kit.Request) error {
-	length, ok := config.ParseDuration(r.Text("for"))
-	if !ok || length == 0 {
-		return kit.Refuse(http.StatusBadRequest, "%.40q is no length of time; give one such as 30m, 2h or 3d", r.Text("for"))
+	length, err := r.Duration("for")
+	if err != nil {
+		return err
 	}
 	silence, err := kit.Ask(r, control.AddSilence, dag.Silence{
 		DAGs: r.Text("dags"), Events: append([]string{}, r.Form["event"]...), Route: r.Text("route"), Reason: r.Text("reason"),

@@ -45,10 +45,9 @@ func show(r *kit.Request) error {
 	p := ganttPage{Picture: timeline.Picture, chart: chartOf(timeline, r.FormValue("earlier") != "", time.Now()), paging: r.Paging(rowsPerPage)}
 	if p.chart != nil {
 		rows := slices.DeleteFunc(slices.Clone(p.chart.rows), func(row *row) bool {
-			return r.FormValue("critical") != "" && !row.isCritical || !kit.Matches(r.FormValue("q"), row.TaskID, row.name)
+			return r.FormValue("critical") != "" && !row.isCritical || !kit.Matches(r.Text("q"), row.TaskID, row.name)
 		})
-		p.paging.Total, rows = len(rows), rows[min(p.paging.Offset, len(rows)):]
-		p.rows = rows[:min(rowsPerPage, len(rows))]
+		p.rows = kit.Cut(rows, &p.paging)
 	}
 	page.Assets = []string{"gantt/gantt.css", "gantt/gantt.js"}
 	return r.Render(page, body(p))

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/web/kit"
@@ -30,7 +31,7 @@ type view struct {
 func readView(d *dag.DAG, query url.Values) view {
 	v := view{
 		dag: d, groups: map[string]dag.Group{}, exceptions: map[string]bool{},
-		run: query.Get("run"), search: query.Get("q"), task: d.Task(query.Get("task")), all: query.Get("groups"),
+		run: query.Get("run"), search: strings.TrimSpace(query.Get("q")), task: d.Task(query.Get("task")), all: query.Get("groups"),
 	}
 	for _, g := range d.Groups {
 		v.groups[g.ID] = g

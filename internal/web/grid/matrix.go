@@ -45,7 +45,7 @@ func treeOf(g control.Grid, search string) *node {
 		}
 	}
 	for i, t := range g.Tasks {
-		if !strings.Contains(strings.ToLower(t.ID+"\n"+t.Name), strings.ToLower(search)) {
+		if !kit.Matches(search, t.ID, t.Name) {
 			continue
 		}
 		n, parent := &node{task: &g.Tasks[i], cells: t.Cells, late: make([]bool, len(g.Runs))}, groupOf(t.Group)

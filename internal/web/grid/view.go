@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/baram-project/baram/internal/control"
@@ -55,15 +54,12 @@ func (c choice) query() url.Values {
 func viewOf(r *kit.Request, runID string) (view, error) {
 	runs, runsErr := r.Int("runs", usualRuns)
 	index, indexErr := r.Int("map", dag.Unmapped)
-	date, dateErr := r.FormTime("date")
-	if len(strings.TrimSpace(r.FormValue("date"))) == len(time.DateOnly) {
-		date = date.In(r.Zone()).AddDate(0, 0, 1).Add(-time.Microsecond) // all of that day
-	}
+	date, dateErr := r.FormEnd("date")
 	return view{
 		RunKey: dag.RunKey{DagID: r.PathValue("dag"), RunID: runID},
 		choice: choice{taskID: r.FormValue("task"), group: r.FormValue("group"), mapIndex: index},
 		runs:   runs, until: r.FormValue("until"), date: date,
-		search: strings.TrimSpace(r.FormValue("q")), allFolded: r.FormValue("groups") == "folded", flipped: r.Form["flip"],
+		search: r.Text("q"), allFolded: r.FormValue("groups") == "folded", flipped: r.Form["flip"],
 	}, cmp.Or(runsErr, indexErr, dateErr)
 }
 

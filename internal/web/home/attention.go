@@ -118,5 +118,5 @@ func ofUndelivered(u store.Undelivered) item {
 
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return kit.Clip(line, 300)
+	return kit.Excerpt(line)
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/store"
 	"github.com/baram-project/baram/internal/web/kit"
 )
@@ -20,13 +19,6 @@ func choices(none string, values []string, chosen string) []kit.Option {
 	return kit.Options(none, values...)
 }
 
-func stateChoices() []kit.Option {
-	options := kit.Options("Any state", control.DAGStates...)
-	for i := 1; i < len(options); i++ {
-		options[i].Label = kit.StateName(options[i].Value)
-	}
-	return options
-}
 
 // describe is for a run's mark.
 func describe(r *kit.Request, run store.BriefRun, dagZone string) string {

@@ -45,8 +45,7 @@ func showImportErrors(r *kit.Request) error {
 		return err
 	}
 	paging := r.Paging(pageSize)
-	paging.Total = len(files)
-	files = files[min(paging.Offset, len(files)):min(paging.Offset+paging.Limit, len(files))]
+	files = kit.Cut(files, &paging)
 	return r.Render(kit.Page{Title: "Import errors", Assets: assets}, importErrors(files, paging))
 }
 

@@ -24,3 +24,12 @@ func Options[S ~string](none string, values ...S) (options []Option) {
 	}
 	return options
 }
+
+// StateOptions is [Options] for states, and other values that have underscores.
+func StateOptions[S ~string](none string, values ...S) []Option {
+	options := Options(none, values...)
+	for i := range options {
+		options[i].Label = StateName(options[i].Label)
+	}
+	return options
+}

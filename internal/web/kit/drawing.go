@@ -2,7 +2,6 @@ package kit
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/baram-project/baram/internal/dag"
 )
@@ -21,7 +20,3 @@ func TabIndex(isEntry bool) string {
 // TaskName returns what a task is called on a page.
 func TaskName(t *dag.Task) string { return cmp.Or(t.DisplayName, t.ID) }
 
-// Matches reports whether any of the names has the text of a search, in any letter case.
-func Matches(search string, names ...string) bool {
-	return strings.Contains(strings.ToLower(strings.Join(names, "\n")), strings.ToLower(strings.TrimSpace(search)))
-}

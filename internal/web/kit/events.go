@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// heartbeat is how often a quiet stream says something, so that proxies keep it and the page knows that it lives.
-	heartbeat = 5 * time.Second
+	// Heartbeat is how often a quiet stream says something, so that proxies keep it and the page knows that it lives.
+	Heartbeat = 5 * time.Second
 	// breath is the least time between two events of a stream. The changes within it become one.
 	breath = 400 * time.Millisecond
 )
@@ -29,22 +29,19 @@ func streamChanges(r *Request) error {
 		}
 	}
 	since, _ := strconv.ParseInt(r.FormValue("since"), 10, 64) // with none, all has changed
-	watcher, err := r.Site.Live.Watch(live.Moment(since), func(id string) bool {
-		return r.Caller.Scope.Allows(id) && (dagID == "" || id == dagID || id == "")
-	})
+	stream, err := r.stream(live.Moment(since), dagID)
 	if err != nil {
-		return Refuse(http.StatusServiceUnavailable, "%v", err)
+		return err
 	}
-	defer watcher.Close()
+	defer stream.Close()
 
-	stream := r.Stream()
 	for err = stream.Send("change", "", []live.Kind{}); err == nil && r.Method == http.MethodGet; {
-		quiet, cancel := context.WithTimeout(r.Context(), heartbeat)
-		kinds, ended := nextKinds(quiet, watcher)
+		quiet, cancel := context.WithTimeout(r.Context(), Heartbeat)
+		kinds, ended := nextKinds(quiet, stream.watcher)
 		if cancel(); ended != nil {
 			break
 		}
-		err = stream.Send("change", strconv.FormatInt(int64(watcher.Seen), 10), kinds)
+		err = stream.Send("change", strconv.FormatInt(int64(stream.watcher.Seen), 10), kinds)
 		time.Sleep(breath)
 	}
 	return nil
@@ -69,14 +66,35 @@ func nextKinds(ctx context.Context, watcher *live.Watcher) ([]live.Kind, error) 
 // Stream sends server-sent events for as long as the request's login holds.
 type Stream struct {
 	r         *Request
+	watcher   *live.Watcher
 	checkedAt time.Time
 }
 
-// Stream begins the answer. From here on the handler returns nil.
-func (r *Request) Stream() *Stream {
+// Stream begins the answer, unless the server has too many open. From then on the handler returns nil.
+func (r *Request) Stream() (*Stream, error) { return r.stream(r.since, r.PathValue("dag")) }
+
+func (r *Request) stream(since live.Moment, dagID string) (*Stream, error) {
+	watcher, err := r.Site.Live.Watch(since, func(id string) bool {
+		return r.Caller.Scope.Allows(id) && (dagID == "" || id == dagID || id == "")
+	})
+	if err != nil {
+		return nil, Refuse(http.StatusServiceUnavailable, "%v", err)
+	}
 	r.W.Header().Set("Content-Type", "text/event-stream")
 	r.W.Header().Set("X-Accel-Buffering", "no")
-	return &Stream{r, time.Now()}
+	return &Stream{r, watcher, time.Now()}, nil
+}
+
+// Close makes room for another stream.
+func (s *Stream) Close() { s.watcher.Close() }
+
+// Rest waits between two events. It reports false once the browser has left or the server is stopping.
+func (s *Stream) Rest() bool {
+	resting, cancel := context.WithTimeout(s.r.Context(), breath)
+	defer cancel()
+	<-resting.Done()
+	_, err := s.watcher.Next(resting)
+	return s.r.Context().Err() == nil && !errors.Is(err, live.ErrClosed)
 }
 
 // Send sends data as JSON. The id may be "". Once the login has ended or has other rights, it sends the event "end" and fails.

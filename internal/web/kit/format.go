@@ -34,7 +34,7 @@ func (r *Request) InputTime(t time.Time) string {
 
 // FormTime reads a date or a time, in the user's zone unless it has its own. It is zero if the field is empty.
 func (r *Request) FormTime(name string) (time.Time, error) {
-	text := strings.TrimSpace(r.FormValue(name))
+	text := r.Text(name)
 	if text == "" {
 		return time.Time{}, nil
 	}
@@ -44,6 +44,19 @@ func (r *Request) FormTime(name string) (time.Time, error) {
 		}
 	}
 	return time.Time{}, Refuse(http.StatusBadRequest, "%q is no date or time; write it as 2025-01-31 or 2025-01-31 09:30", text)
+}
+
+// FormEnd is [Request.FormTime] for where a period ends, so a day with no time is included whole.
+func (r *Request) FormEnd(name string) (time.Time, error) {
+	end, err := r.FormTime(name)
+	if err == nil && len(r.Text(name)) == len(time.DateOnly) {
+		end = end.In(r.Zone()).AddDate(0, 0, 1).Add(-time.Microsecond).UTC()
+	}
+	// A date that is being typed passes through years that JSON cannot carry.
+	if lastYear := 9999; end.Year() > lastYear {
+		return time.Time{}, nil
+	}
+	return end, err
 }
 
 // Span returns a duration in its two largest units.
@@ -113,3 +126,6 @@ func Clip(text string, bytes int) string {
 	}
 	return strings.ToValidUTF8(text[:bytes], "") + "…"
 }
+
+// Excerpt returns as much of a text as a line or a table's cell can use.
+func Excerpt(text string) string { return Clip(text, 300) }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/live"
 )
 
 func TestURLsKeepNamesWhole(t *testing.T) {
@@ -24,6 +25,26 @@ func TestURLsKeepNamesWhole(t *testing.T) {
 func TestNoTwoStatesShareAShape(t *testing.T) {
 	if distinct := slices.Compact(slices.Sorted(maps.Values(shapes))); len(distinct) != len(shapes) {
 		t.Errorf("%d states have %d shapes", len(shapes), len(distinct))
+	}
+}
+
+func TestStreamsAreBoundedAndEndWithTheServer(t *testing.T) {
+	site := &Site{Live: &live.Hub{}}
+	r := &Request{Request: httptest.NewRequest(http.MethodGet, "/", nil), Site: site, W: httptest.NewRecorder()}
+	var last *Stream
+	for range live.MaxReaders {
+		last, _ = r.Stream()
+	}
+	if _, err := r.Stream(); StatusOf(err) != http.StatusServiceUnavailable {
+		t.Fatalf("one too many: %v", err)
+	}
+	last.Close()
+	stream, err := r.Stream()
+	if err != nil || !stream.Rest() {
+		t.Fatalf("after one has closed: %v", err)
+	}
+	if site.Live.Close(); stream.Rest() {
+		t.Error("it outlives the server")
 	}
 }
 

@@ -17,23 +17,16 @@ func Cut[T any](all []T, p *Paging) []T {
 
 // Found keeps the items that have the text of ?q= in one of their own texts, in any letter case.
 func Found[T any](r *Request, all []T, texts func(T) []string) []T {
-	wanted := strings.ToLower(r.Text("q"))
-	return slices.DeleteFunc(all, func(item T) bool {
-		return !slices.ContainsFunc(texts(item), func(text string) bool { return strings.Contains(strings.ToLower(text), wanted) })
-	})
+	return slices.DeleteFunc(all, func(item T) bool { return !Matches(r.Text("q"), texts(item)...) })
 }
 
-// Text reads a field of the query or the form, without the space around it.
-func (r *Request) Text(name string) string { return strings.TrimSpace(r.FormValue(name)) }
-
-// Excerpt returns as much of a text as a table's cell can use.
-func Excerpt(text string) string {
-	const longest = 300
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "…"
+// Matches reports whether any of the texts has that of a search, in any letter case.
+func Matches(search string, texts ...string) bool {
+	search = strings.ToLower(search)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), search) })
 }
+
+
 
 func (r *Request) isFiltered() bool {
 	for _, values := range r.URL.Query() {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/dag"
 )
 
 // Page says what the shell puts around a body.
@@ -63,6 +64,15 @@ func (r *Request) DAGPage(tab Tab) (Page, error) {
 		}
 	}
 	return page, nil
+}
+
+// Definition returns the path's {dag} as it now is, with its tasks linked.
+func (r *Request) Definition() (*dag.DAG, error) {
+	d, err := Ask(r, control.GetDefinition, r.PathValue("dag"))
+	if err != nil {
+		return nil, err
+	}
+	return d, d.Link()
 }
 
 // NameOf returns what a DAG is called on a page.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"mime"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/baram-project/baram/internal/access"
+	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/live"
@@ -77,9 +79,12 @@ func (r *Request) RunKey() dag.RunKey {
 	return dag.RunKey{DagID: r.PathValue("dag"), RunID: r.PathValue("run")}
 }
 
+// Text reads a field of the query or the form, without the space around it.
+func (r *Request) Text(name string) string { return strings.TrimSpace(r.FormValue(name)) }
+
 // Int reads a whole number from the query or the form.
 func (r *Request) Int(name string, fallback int) (int, error) {
-	text := strings.TrimSpace(r.FormValue(name))
+	text := r.Text(name)
 	if text == "" {
 		return fallback, nil
 	}
@@ -88,6 +93,15 @@ func (r *Request) Int(name string, fallback int) (int, error) {
 		return 0, Refuse(http.StatusBadRequest, "%s is %q, which is no whole number", name, text)
 	}
 	return int(n), nil
+}
+
+// Duration reads a length of time, as the settings are written.
+func (r *Request) Duration(name string) (time.Duration, error) {
+	d, ok := config.ParseDuration(r.Text(name))
+	if !ok || d <= 0 {
+		return 0, Refuse(http.StatusBadRequest, "%.40q is no length of time; give one such as 30m, 12h or 90d", r.Text(name))
+	}
+	return d, nil
 }
 
 // Paging is one page of a list. The handler sets Total.
@@ -115,6 +129,12 @@ func (r *Request) Fragment(status int, component templ.Component) error {
 	r.W.WriteHeader(status)
 	_, _ = html.WriteTo(r.W) // the browser has left
 	return nil
+}
+
+// Attach has the answer saved as a file, and never shown as a page.
+func (r *Request) Attach(mediaType, name string) {
+	r.W.Header().Set("Content-Type", mediaType)
+	r.W.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 }
 
 // isScripted reports whether the kit's script sent the request, and not the browser itself.

@@ -46,7 +46,7 @@ func showCode(r *kit.Request) error {
 		return err
 	}
 	if id := r.FormValue("task"); id != "" {
-		d, err := definition(r)
+		d, err := r.Definition()
 		if err != nil {
 			return err
 		}
@@ -72,7 +72,7 @@ func showDocs(r *kit.Request) error {
 	if err != nil {
 		return err
 	}
-	d, err := definition(r)
+	d, err := r.Definition()
 	if err != nil {
 		return err
 	}
@@ -81,10 +81,3 @@ func showDocs(r *kit.Request) error {
 	return r.Render(page, docs(d, documented))
 }
 
-func definition(r *kit.Request) (*dag.DAG, error) {
-	d, err := kit.Ask(r, control.GetDefinition, r.PathValue("dag"))
-	if err != nil {
-		return nil, err
-	}
-	return d, d.Link()
-}

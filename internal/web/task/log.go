@@ -202,7 +202,7 @@ func downloadLog(r *kit.Request, key dag.InstanceKey) error {
 		return err
 	}
 	defer text.Close()
-	attach(r, "text/plain; charset=utf-8", fmt.Sprintf("%s-%s-%s-%d.log", key.DagID, key.RunID, cmp.Or(actions.Label(key, ""), "callbacks"), v.Try))
+	r.Attach("text/plain; charset=utf-8", fmt.Sprintf("%s-%s-%s-%d.log", key.DagID, key.RunID, cmp.Or(actions.Label(key, ""), "callbacks"), v.Try))
 	if _, err := io.Copy(r.W, text); err != nil && r.Context().Err() == nil {
 		_, _ = fmt.Fprintf(r.W, "\nThe rest of this log cannot be read: %v\n", err) // the browser may have left
 	}

@@ -33,25 +33,26 @@ type follower struct {
 
 // streamLog sends the lines that come ?after= a line, until the log is whole.
 func streamLog(r *kit.Request, key dag.InstanceKey) error {
-	const rest, heartbeat = 400 * time.Millisecond, 5 * time.Second
 	v, err := findLog(r, key)
 	if err != nil {
 		return err
 	}
-	f := &follower{logView: v}
+	stream, err := r.Stream()
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	f, sentAt := &follower{logView: v}, time.Time{}
 	defer f.close()
-	stream, sentAt := r.Stream(), time.Time{}
 	for {
 		added := f.next(r)
-		if added.HTML != "" || added.Done || time.Since(sentAt) > heartbeat {
+		if added.HTML != "" || added.Done || time.Since(sentAt) > kit.Heartbeat {
 			if sentAt = time.Now(); stream.Send("lines", "", added) != nil || added.Done || r.Method != http.MethodGet {
 				return nil
 			}
 		}
-		select {
-		case <-r.Context().Done():
+		if !stream.Rest() {
 			return nil
-		case <-time.After(rest):
 		}
 		// This is asked before the lines are read, so that a log which is said to be whole is.
 		if f.FoundLog, err = kit.Ask(r, control.FindLog, control.LogRef{InstanceRef: refOf(key), Try: v.Try}); err != nil {

@@ -108,17 +108,11 @@ func showTail(r *kit.Request, key dag.InstanceKey) error {
 
 // lastLines returns none where the log cannot be read, which its own page explains.
 func lastLines(r *kit.Request, key dag.InstanceKey, try int) string {
-	const most, longest = 8, 300
+	const most = 8
 	lines, _ := r.Site.Logs.Tail(key, try, most)
 	for i, line := range lines {
-		lines[i] = clipped(tasklog.WithoutColours(line), longest)
+		lines[i] = kit.Excerpt(tasklog.WithoutColours(line))
 	}
 	return strings.Join(lines, "\n")
 }
 
-func clipped(text string, longest int) string {
-	if len(text) <= longest {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longest], "") + "…"
-}

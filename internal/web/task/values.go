@@ -2,7 +2,6 @@ package task
 
 import (
 	"encoding/json"
-	"mime"
 
 	"github.com/a-h/templ"
 
@@ -20,10 +19,10 @@ const longestValue = 50_000
 func Shown(value json.RawMessage) string {
 	var text string
 	if len(value) > 0 && value[0] == '"' && json.Unmarshal(value, &text) == nil {
-		return clipped(text, longestValue)
+		return kit.Clip(text, longestValue)
 	}
 	if len(value) > longestValue {
-		return clipped(string(value), longestValue)
+		return kit.Clip(string(value), longestValue)
 	}
 	return actions.Indented(value)
 }
@@ -69,13 +68,8 @@ func downloadXCom(r *kit.Request, key dag.InstanceKey) error {
 	if err != nil {
 		return err
 	}
-	attach(r, "application/json", key.TaskID+"-"+x.Key+".json")
+	r.Attach("application/json", key.TaskID+"-"+x.Key+".json")
 	_, _ = r.W.Write(x.Value) // the browser has left
 	return nil
 }
 
-// attach has the answer saved as a file, and never shown as a page.
-func attach(r *kit.Request, mediaType, name string) {
-	r.W.Header().Set("Content-Type", mediaType)
-	r.W.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-}

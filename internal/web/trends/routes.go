@@ -53,10 +53,9 @@ func show(r *kit.Request) error {
 	if i := slices.IndexFunc(tasks, func(s *series) bool { return s.taskID == r.FormValue("task") }); i >= 0 {
 		p.chosen = tasks[i]
 	}
-	tasks = slices.DeleteFunc(tasks, func(s *series) bool { return !kit.Matches(r.FormValue("q"), s.taskID, s.name) })
+	tasks = kit.Found(r, tasks, func(s *series) []string { return []string{s.taskID, s.name} })
 	slices.SortStableFunc(tasks, func(a, b *series) int { return cmp.Compare(b.median, a.median) })
-	p.paging.Total, tasks = len(tasks), tasks[min(p.paging.Offset, len(tasks)):]
-	p.tasks = tasks[:min(tasksPerPage, len(tasks))]
+	p.tasks = kit.Cut(tasks, &p.paging)
 	page.Assets = []string{"trends/trends.css", kit.Arrows}
 	return r.Render(page, body(p))
 }

@@ -101,13 +101,14 @@ func readQuestion(r *kit.Request, usualFrom time.Time) (q question, err error) {
 	q.cell.Run, errs[2] = r.Int("in", 0)
 	q.from = cmp.Or(q.from, usualFrom)
 	for _, k := range kinds {
-		for _, text := range r.Form[string(k)] {
+		texts := r.Form[string(k)]
+		for _, text := range texts[:min(len(texts), 2*control.MaxWhatIfChanges)] { // enough to be refused, and each costs a pass over the others
 			q = q.with(parseChange(k, text))
 		}
 	}
 	// A form sends its new change field by field.
 	if k := kind(r.FormValue("add")); slices.Contains(kinds, k) {
-		q = q.with(change{k, r.FormValue("for"), r.FormValue("when"), r.FormValue("option"), strings.TrimSpace(r.FormValue("value"))})
+		q = q.with(change{k, r.FormValue("for"), r.FormValue("when"), r.FormValue("option"), r.Text("value")})
 	}
 	return q, cmp.Or(errs[:]...)
 }

@@ -39,10 +39,7 @@ func show(r *kit.Request) error {
 		return err
 	}
 	var p whatIfPage
-	if p.dag, err = kit.Ask(r, control.GetDefinition, page.DAG.ID); err != nil {
-		return err
-	}
-	if err := p.dag.Link(); err != nil {
+	if p.dag, err = r.Definition(); err != nil {
 		return err
 	}
 	if p.question, err = readQuestion(r, usualFrom(p.dag, page.DAG.Next)); err != nil {
