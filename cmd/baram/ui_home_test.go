@@ -56,6 +56,7 @@ func TestIntegrationHomePage(t *testing.T) {
 	s.putDAG("dags/broken.py", "import no_such_module")
 	b.see("#needs-Failedledger", "<b>no</b> currency")
 	b.see("#needs-Blockedledger", "post")
+	b.see(`[id="dag:ledger"] .runs .state-failed + .state-blocked`, "")
 	b.see("#needs-Latefeed", "load is past its deadline")
 	b.see("#attention li", "no_such_module")
 	s.put("arrived", "")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/store"
 )
 
@@ -43,6 +44,8 @@ type Standing struct {
 	Profile
 	Runs     []store.BriefRun `json:"runs"`
 	Concerns []dag.NoticeKind `json:"concerns"`
+	// Blocked has the ids of those Runs that cannot go on.
+	Blocked []string `json:"blocked_run_ids"`
 }
 
 func (s *Service) getOverview(ctx context.Context, page PageOf[DAGFilter]) (o Overview, _ error) {
@@ -78,7 +81,19 @@ func (s *Service) standings(ctx context.Context, listed []ListedDAG, w worries) 
 		standings[i] = Standing{Profile: profiles[i], Concerns: kinds[profiles[i].ID]}
 		standings[i].Runs, err = s.Store.RecentRuns(ctx, profiles[i].ID, RecentRuns)
 	}
-	return standings, err
+	if err != nil || len(w.concerns[dag.Blocked]) == 0 {
+		return standings, err
+	}
+	return standings, s.look(ctx, func(p *plan.Planner) error {
+		for i, d := range standings {
+			for _, run := range d.Runs {
+				if slices.Contains(d.Concerns, dag.Blocked) && p.IsBlocked(run.RunKey) {
+					standings[i].Blocked = append(standings[i].Blocked, run.RunID)
+				}
+			}
+		}
+		return nil
+	})
 }
 
 func (s *Service) queryOf(ctx context.Context, f DAGFilter, w worries) (q store.DAGQuery, err error) {

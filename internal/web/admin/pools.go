@@ -6,6 +6,7 @@ import (
 	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/exchange"
+	"github.com/baram-project/baram/internal/store"
 	"github.com/baram-project/baram/internal/web/kit"
 )
 
@@ -29,14 +30,31 @@ func showPools(r *kit.Request) error {
 	return render(r, "Pools", poolsPage(shown, paging, census))
 }
 
+type poolView struct {
+	name string
+	// now has some of the instances that hold slots, and then some that wait for them.
+	now      []store.ListedInstance
+	unlisted int
+	// tasks are those that name the pool.
+	tasks  []control.TaskRef
+	paging kit.Paging
+}
+
 func showPoolTasks(r *kit.Request) error {
 	tasks, err := kit.Ask(r, control.ListPoolTasks, nameOf(r))
 	if err != nil {
 		return err
 	}
-	paging := r.Paging(pageSize)
-	shown := kit.Cut(tasks, &paging)
-	return render(r, "Tasks in "+nameOf(r), poolTasksPage(nameOf(r), shown, paging))
+	v := poolView{name: nameOf(r), paging: r.Paging(pageSize)}
+	v.tasks = kit.Cut(tasks, &v.paging)
+	for _, states := range [][]dag.TaskState{{dag.Running, dag.Queued}, {dag.Deferred, dag.Scheduled}} {
+		found, err := kit.Ask(r, control.BrowseInstances, store.InstanceQuery{Query: store.Query{Limit: pageSize / 2}, Pools: []string{v.name}, States: states})
+		if err != nil {
+			return err
+		}
+		v.now, v.unlisted = append(v.now, found.Items...), v.unlisted+found.Total-len(found.Items)
+	}
+	return render(r, "Pool "+v.name, v.page())
 }
 
 func exportPools(r *kit.Request) error {

@@ -99,7 +99,7 @@ func (v alertsView) page() templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = kit.Filter("state", "Delivery", inWords("Any delivery", store.AlertPending, store.AlertSent, store.AlertGivenUp, store.AlertQuieted, store.AlertSilenced)...).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = kit.Filter("state", "Delivery", kit.StateOptions("Any delivery", store.AlertPending, store.AlertSent, store.AlertGivenUp, store.AlertQuieted, store.AlertSilenced)...).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

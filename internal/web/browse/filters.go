@@ -75,4 +75,3 @@ func parseID(text string) (int64, error) {
 }
 
 func formatID(id int64) string { return strconv.FormatInt(id, 10) }
-

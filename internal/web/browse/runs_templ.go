@@ -55,11 +55,11 @@ func (v runsView) page() templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = kit.Filter("state", "State", inWords("Any state", dag.RunQueued, dag.RunRunning, dag.RunSuccess, dag.RunFailed)...).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = kit.Filter("state", "State", kit.StateOptions("Any state", dag.RunQueued, dag.RunRunning, dag.RunSuccess, dag.RunFailed)...).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = kit.Filter("type", "Type", inWords("Any type", dag.ScheduledRun, dag.ManualRun, dag.BackfillRun, dag.AssetRun)...).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = kit.Filter("type", "Type", kit.StateOptions("Any type", dag.ScheduledRun, dag.ManualRun, dag.BackfillRun, dag.AssetRun)...).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

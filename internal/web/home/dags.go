@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/baram-project/baram/internal/control"
 	"github.com/baram-project/baram/internal/store"
 	"github.com/baram-project/baram/internal/web/kit"
 )
@@ -19,10 +20,17 @@ func choices(none string, values []string, chosen string) []kit.Option {
 	return kit.Options(none, values...)
 }
 
+// stateOf shows a run that cannot go on as the grid does.
+func stateOf(d control.Standing, run store.BriefRun) string {
+	if slices.Contains(d.Blocked, run.RunID) {
+		return kit.Blocked
+	}
+	return string(run.State)
+}
 
 // describe is for a run's mark.
-func describe(r *kit.Request, run store.BriefRun, dagZone string) string {
-	text := run.Date.In(r.ZoneFor(dagZone)).Format(time.DateTime+" MST") + ": " + kit.StateName(run.State)
+func describe(r *kit.Request, d control.Standing, run store.BriefRun) string {
+	text := run.Date.In(r.ZoneFor(d.Timezone)).Format(time.DateTime+" MST") + ": " + kit.StateName(stateOf(d, run))
 	if !run.StartedAt.IsZero() && !run.EndedAt.IsZero() {
 		text += " after " + kit.Span(run.EndedAt.Sub(run.StartedAt))
 	}

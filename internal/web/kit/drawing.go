@@ -19,4 +19,3 @@ func TabIndex(isEntry bool) string {
 
 // TaskName returns what a task is called on a page.
 func TaskName(t *dag.Task) string { return cmp.Or(t.DisplayName, t.ID) }
-

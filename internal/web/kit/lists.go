@@ -26,8 +26,6 @@ func Matches(search string, texts ...string) bool {
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), search) })
 }
 
-
-
 func (r *Request) isFiltered() bool {
 	for _, values := range r.URL.Query() {
 		if values[0] != "" {

@@ -78,6 +78,21 @@ func (r *Request) Definition() (*dag.DAG, error) {
 // NameOf returns what a DAG is called on a page.
 func NameOf(d control.ListedDAG) string { return cmp.Or(d.DisplayName, d.ID) }
 
+func scheduleOf(d *control.Profile) string {
+	switch {
+	case d.Schedule.Kind != dag.Unscheduled:
+		return d.Timetable
+	case d.HasAssets:
+		return "Runs on assets"
+	}
+	return "No schedule"
+}
+
+// hasDates reports whether there is anything to backfill.
+func hasDates(d *control.Profile) bool {
+	return d.Schedule.Kind != dag.Unscheduled && d.Schedule.Kind != dag.Continuous
+}
+
 func (p Page) eventsURL(r *Request) URL {
 	u := HomeURL.Join("events").With("since", strconv.FormatInt(int64(r.since), 10))
 	if p.DAG != nil {

@@ -80,4 +80,3 @@ func showDocs(r *kit.Request) error {
 	page.Assets = []string{"source/source.css", markdown.Styles}
 	return r.Render(page, docs(d, documented))
 }
-

@@ -115,4 +115,3 @@ func lastLines(r *kit.Request, key dag.InstanceKey, try int) string {
 	}
 	return strings.Join(lines, "\n")
 }
-

@@ -72,4 +72,3 @@ func downloadXCom(r *kit.Request, key dag.InstanceKey) error {
 	_, _ = r.W.Write(x.Value) // the browser has left
 	return nil
 }
-

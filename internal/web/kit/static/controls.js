@@ -41,8 +41,9 @@ function borrowAssets(page) {
   return Promise.all(loading);
 }
 
-function ask(question, verb) {
-  const buttons = make("footer", {}, make("button", {}, "Cancel"), make("button", { value: "yes", className: "primary danger" }, verb));
+function ask(question, button) {
+  const [verb, tone] = [button?.textContent.trim() || "Go on", button?.matches(".danger") ? "danger" : ""];
+  const buttons = make("footer", {}, make("button", {}, "Cancel"), make("button", { value: "yes", className: `primary ${tone}` }, verb));
   const form = make("form", { method: "dialog", className: "sheet", ariaLabel: question }, make("p", { className: "lines" }, question), buttons);
   const dialog = openDialog(form, "question");
   return new Promise((done) => dialog.addEventListener("close", () => done(dialog.returnValue === "yes")));
@@ -92,7 +93,7 @@ document.addEventListener("submit", async (event) => {
   const question = submitter?.dataset.confirm ?? form.dataset.confirm;
   if (question && !confirmed.delete(form)) {
     event.preventDefault();
-    if (await ask(question, submitter?.textContent.trim() || "Go on")) {
+    if (await ask(question, submitter)) {
       confirmed.add(form);
       form.requestSubmit(submitter);
     }
