@@ -186,7 +186,7 @@ with DAG("sales", schedule="@daily", start_date=datetime(2024, 1, 1), is_paused_
 	b.fill("#add-fail [name=when]", "3")
 	b.click("#add-fail button", "Add")
 	b.see("#outcome", "6 runs would succeed, 1 run would fail")
-	b.see("#alerts", "run_failed")
+	b.see("#alerts", "run failed")
 	b.click(".cells .changed.state-upstream_failed", "")
 	b.see("#explained", "copy")
 

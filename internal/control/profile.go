@@ -13,7 +13,6 @@ var GetProfile = define("dags/profile/get", (*Service).getProfile)
 type Profile struct {
 	ListedDAG
 	Timezone string `json:"timezone"`
-	HasDoc   bool   `json:"has_doc"`
 }
 
 func (s *Service) getProfile(ctx context.Context, dagID string) (none Profile, _ error) {
@@ -36,7 +35,7 @@ func (s *Service) profiles(ctx context.Context, listed []ListedDAG) ([]Profile, 
 		for i, d := range listed {
 			profiles[i].ListedDAG = d
 			if def, _, _ := p.Outlook(d.ID); def.DAG != nil {
-				profiles[i].Timezone, profiles[i].HasDoc = def.Timezone, def.Doc != ""
+				profiles[i].Timezone = def.Timezone
 			}
 		}
 		return nil

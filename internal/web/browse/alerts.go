@@ -75,10 +75,6 @@ func resendAlerts(r *kit.Request) (err error) {
 	return r.Done(r.Next(kit.AlertsURL), "Sending "+kit.Count(len(resent), "alert")+" again")
 }
 
-func eventName(event string) string {
-	return kit.StateName(strings.ReplaceAll(event, "sla_", "SLA "))
-}
-
 // summaryOf leaves out the emoji that begins a chat's message.
 func summaryOf(a store.Alert) string {
 	return kit.Excerpt(strings.TrimLeftFunc(a.Summary, func(c rune) bool { return unicode.In(c, unicode.So, unicode.Variation_Selector, unicode.Space) }))

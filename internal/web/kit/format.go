@@ -3,6 +3,7 @@ package kit
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +21,22 @@ func (r *Request) clockIn(t time.Time, dagZone string) string {
 		layout += " MST" // the page has no one zone
 	}
 	return t.In(r.ZoneFor(dagZone)).Format(layout)
+}
+
+// moments finds the times that an explanation has in its sentences, and not those within an id.
+var moments = regexp.MustCompile(` \d{4}-\d\d-\d\dT\d\d:\d\d(?::\d\d)?Z`)
+
+// InZone writes an explanation's times as the page does, and leaves a task's own error as it is.
+func (r *Request) InZone(text string) string {
+	own, _, _ := strings.Cut(text, " failed: ")
+	return moments.ReplaceAllStringFunc(own, func(found string) string {
+		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z"} {
+			if at, err := time.Parse(layout, found[1:]); err == nil {
+				return " " + r.Clock(at)
+			}
+		}
+		return found
+	}) + text[len(own):]
 }
 
 const inputLayout = "2006-01-02T15:04:05"

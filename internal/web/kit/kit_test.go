@@ -74,3 +74,16 @@ func TestTimesAreTypedInTheChosenZone(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExplanationsTimesAreInTheChosenZone(t *testing.T) {
+	r := &Request{Request: httptest.NewRequest(http.MethodGet, "/", nil)}
+	r.AddCookie(&http.Cookie{Name: zoneCookie, Value: "browser:Asia/Seoul"})
+	for text, want := range map[string]string{
+		"in run at_2025-01-31T00:00Z, it pokes again at 2025-01-31T20:30Z":              "in run at_2025-01-31T00:00Z, it pokes again at 2025-02-01 05:30:00",
+		"retries at 2025-01-31T00:00:05Z; try 1 of 2 failed: no file 2025-01-30T00:00Z": "retries at 2025-01-31 09:00:05; try 1 of 2 failed: no file 2025-01-30T00:00Z",
+	} {
+		if got := r.InZone(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -57,6 +57,11 @@ func StateName[S ~string](state S) string {
 	return strings.ReplaceAll(cmp.Or(string(state), "no status"), "_", " ")
 }
 
+// EventName is the type of an alert's event in words.
+func EventName[S ~string](event S) string {
+	return StateName(strings.ReplaceAll(string(event), "sla_", "SLA "))
+}
+
 // Shape is a state's SVG path, in a box of 16. Draw it with the class "shape", within one of [StateClass].
 func Shape[S ~string](state S) string { return cmp.Or(shapes[string(state)], shapes["none"]) }
 

@@ -6,7 +6,6 @@ import (
 	"embed"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -75,22 +74,6 @@ func summary(x *explain.Explanation) string {
 		return rest
 	}
 	return x.Summary
-}
-
-// moments finds the times that [explain.Clock] has put in a sentence, and not those within an id.
-var moments = regexp.MustCompile(` \d{4}-\d\d-\d\dT\d\d:\d\d(?::\d\d)?Z`)
-
-// inZone writes those as the page does, and leaves a task's own error as it is.
-func inZone(r *kit.Request, text string) string {
-	own, _, _ := strings.Cut(text, " failed: ")
-	return moments.ReplaceAllStringFunc(own, func(found string) string {
-		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z"} {
-			if at, err := time.Parse(layout, found[1:]); err == nil {
-				return " " + r.Clock(at)
-			}
-		}
-		return found
-	}) + text[len(own):]
 }
 
 // isRoot reports whether the causes end with a step.
