@@ -163,7 +163,7 @@ func tools(v view, g control.Grid) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "\" placeholder=\"Find a task\" aria-label=\"Find a task\" autocomplete=\"off\" spellcheck=\"false\"> <select name=\"runs\" aria-label=\"How many runs\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "\" placeholder=\"Find tasks\" aria-label=\"Find tasks\" autocomplete=\"off\" spellcheck=\"false\"> <select name=\"runs\" aria-label=\"How many runs\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
