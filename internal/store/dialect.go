@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"strconv"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
