@@ -13,11 +13,14 @@ export BARAM_PYTHON := $(abspath $(PYTHON_ENV))/bin/python
 # Keeps __pycache__ out of the package that the binary embeds.
 export PYTHONDONTWRITEBYTECODE := 1
 
+# The binary's tests spend much of their time waiting for other processes, so more run at once than there are cores.
+AT_ONCE := $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
+
 # A generated file names its template as from where templ started, so that is always the template's own folder.
 TEMPLATE_DIRS := $(sort $(dir $(wildcard internal/web/*/*.templ)))
 templ = for dir in $(TEMPLATE_DIRS); do go tool templ generate -log-level warn -path $$dir $(1) || exit 1; done
 
-.PHONY: build generate run test test-integration test-postgres lint bench bench-postgres bench-ssh bench-ui screenshots bench-workers clean
+.PHONY: build generate run test test-integration test-postgres integration-tools lint lint-tools bench bench-postgres bench-ssh bench-ui screenshots bench-workers clean
 
 build:
 	go build -o baram ./cmd/baram
@@ -31,7 +34,7 @@ run: build $(PYTHON_ENV)/ready
 # Go cannot see that the tests of the binary depend on what it is built from, so they are never cached.
 test: $(PYTHON_ENV)/ready
 	go test ./internal/...
-	go test -count=1 ./cmd/...
+	go test -count=1 -parallel $(AT_ONCE) ./cmd/...
 	$(BARAM_PYTHON) -m pytest -q
 
 test-integration: export REAL_AIRFLOW_PYTHON := $(abspath $(AIRFLOW_ENV))/bin/python
@@ -40,10 +43,12 @@ test-integration test-postgres bench-postgres bench-workers: export POSTGRES := 
 test-integration: export MYSQLD := $(abspath .tools/mysql/bin/mysqld)
 test-integration: export MINIO := $(abspath .tools/minio/bin/minio)
 test-integration: export AZURITE := $(abspath .tools/azurite/node_modules/.bin/azurite-blob)
-test-integration: $(PYTHON_ENV)/ready $(AIRFLOW_ENV)/ready $(PROVIDERS_ENV)/ready .tools/minio/ready .tools/azurite/ready .tools/chromium/ready .tools/sshd/ready
 test-integration bench-postgres bench-workers: export NATS_SERVER := $(abspath .tools/nats/bin/nats-server)
-test-integration: .tools/kubernetes/ready .tools/postgres/ready .tools/mysql/ready .tools/nats/ready
-	go test -count=1 -tags $(TAGS),integration -timeout 30m -run Integration -v ./cmd/baram
+test-integration: $(PYTHON_ENV)/ready integration-tools
+	go test -count=1 -tags $(TAGS),integration -parallel $(AT_ONCE) -timeout 30m -run Integration -v ./cmd/baram
+
+integration-tools: $(foreach tool,airflow providers minio azurite chromium sshd kubernetes postgres mysql nats,.tools/$(tool)/ready)
+lint-tools: $(PYTHON_ENV)/ready $(GOLANGCI)
 
 # The tests of `make test` that touch the database, and the lease's own. Of the binary's, POSTGRES_TESTS=. runs all.
 POSTGRES_TESTS := TestRecorded(Runs|TriggerRules)|TestImportFollows
@@ -52,7 +57,7 @@ test-postgres: $(PYTHON_ENV)/ready .tools/postgres/ready
 	go test -tags $(TAGS),integration -parallel 4 ./internal/store ./internal/alert ./internal/history ./internal/login ./internal/api
 	go test -count=1 -timeout 30m -run '$(POSTGRES_TESTS)' ./cmd/baram
 
-lint: $(PYTHON_ENV)/ready $(GOLANGCI)
+lint: lint-tools
 	$(call templ,-check)
 	$(GOLANGCI) run
 	$(PYTHON_ENV)/bin/ruff check

@@ -86,6 +86,7 @@ func (s *site) wantArchived(c cloud, runID string) {
 }
 
 func TestArchiveIntegration(t *testing.T) {
+	t.Parallel()
 	for name, start := range map[string]func(*site) cloud{"s3": startS3, "azure": startAzure, "gcs": startGCS, "folder": startFolder} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
@@ -136,6 +137,7 @@ func TestArchiveIntegration(t *testing.T) {
 
 // The connection is missing, then wrong, and then mended with no restart.
 func TestRemoteLoggingIntegration(t *testing.T) {
+	t.Parallel()
 	for name, start := range map[string]func(*site) cloud{"s3": startS3, "azure": startAzure, "gcs": startGCS} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, "AIRFLOW__LOGGING__REMOTE_LOGGING=True", "AIRFLOW__LOGGING__REMOTE_LOG_CONN_ID=store", "AIRFLOW__LOGGING__DELETE_LOCAL_LOGS=False")

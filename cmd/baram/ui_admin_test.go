@@ -215,6 +215,7 @@ func TestIntegrationUIManagesUsersAndTokens(t *testing.T) {
 	b.submit("Make the token", "label", planted)
 	token := b.text("pre.token")
 	b.click("a", "Close")
+	b.until(`!document.querySelector("dialog")`) // it is removed a moment after it is hidden
 	b.seeAsText("#tokens .lead")
 	b.wantHidden(token)
 	wantStatus := func(path string, want int) {
