@@ -125,15 +125,15 @@ spec:
 `, "\n", "\r\n"))
 	p.start(`
 with DAG("d", schedule=None):
-    mount = k8s.V1VolumeMount(name="work", mount_path="/work")
+    mount = k8s.V1VolumeMount(name="work", mount_path="/shared")
     on_node = k8s.V1NodeSelectorTerm(match_expressions=[k8s.V1NodeSelectorRequirement(key="kubernetes.io/os", operator="Exists")])
     models = KubernetesPodOperator(
         task_id="models", name="Load_Sales", on_finish_action="keep_pod", do_xcom_push=True,
-        **shell("""echo $DAY $WORD $ZONE $(cat /keys/word /work/made) $KEY; echo '{"rows": [2, 3]}' > /airflow/xcom/return.json"""),
+        **shell("""echo $DAY $WORD $ZONE $(cat /keys/word /shared/made) $KEY; echo '{"rows": [2, 3]}' > /airflow/xcom/return.json"""),
         env_vars=[k8s.V1EnvVar(name="DAY", value="{{ ds }}"), k8s.V1EnvVar(name="KEY", value="{{ var.value.api_key }}")],
         secrets=[Secret("env", "word", "keys", "word"), Secret("volume", "/keys", "keys")], configmaps=["settings"],
         volumes=[k8s.V1Volume(name="work", empty_dir=k8s.V1EmptyDirVolumeSource())], volume_mounts=[mount],
-        init_containers=[k8s.V1Container(name="prepare", image=IMAGE, command=["sh", "-c", "echo ' prepared' | tee /work/made"], volume_mounts=[mount])],
+        init_containers=[k8s.V1Container(name="prepare", image=IMAGE, command=["sh", "-c", "echo ' prepared' | tee /shared/made"], volume_mounts=[mount])],
         init_container_logs=True, container_resources=k8s.V1ResourceRequirements(limits={"memory": "64Mi"}),
         labels={"team": "sales"}, annotations={"day": "{{ ds }}"}, node_selector={"kubernetes.io/os": "linux"},
         tolerations=[k8s.V1Toleration(key="batch", operator="Exists")], service_account_name="loader",
