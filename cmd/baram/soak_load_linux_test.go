@@ -214,12 +214,11 @@ func (s *soak) follow(ctx context.Context, n int) {
 	}
 }
 
-// edit breaks the file every fifth time. Its check sweeps temporary folders, which a server does only hourly.
+// edit breaks the file every fifth time.
 func (s *soak) edit(_ context.Context, n int) {
 	text := fmt.Sprintf(soakEditedDAG, n)
 	if n%5 == 4 {
 		text += "raise ValueError('a typo')\n"
-		baram(s, s.env, "check", s.path("dags/edited.py"))
 	}
 	s.putDAG("dags/edited.py", text)
 	s.count("edits")

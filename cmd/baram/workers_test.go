@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestIntegrationWorkersRunTheTasksOfTheirQueues(t *testing.T) {
@@ -83,6 +84,18 @@ with DAG("held", schedule=None):
         until("go")
     hold()
 `
+
+func TestIntegrationWorkersSweepWhatKilledTasksLeft(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t)
+	c.put("dags/.keep", "")
+	c.serve()
+	c.put("tmp/killed.baram-tmp/scrap", "")
+	c.backdate("tmp/killed.baram-tmp", time.Hour)
+	c.env = append(c.env, "TMPDIR="+c.path("tmp"))
+	c.hire("w1")
+	c.await("the folder to go", func() bool { return !c.exists("tmp/killed.baram-tmp") })
+}
 
 func TestIntegrationWorkersTasksOutliveTheirServer(t *testing.T) {
 	t.Parallel()

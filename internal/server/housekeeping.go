@@ -31,7 +31,7 @@ func keepHouse(cfg *config.Config, keeper *retention.Keeper, compress func(name 
 	log.Info("log retention", limits...)
 
 	stopKeeper := background(func(ctx context.Context) { keeper.Run(ctx, compress) })
-	stopSweeps := background(func(ctx context.Context) { sweepLeftovers(ctx, home(cfg.Home).path("cache")) })
+	stopSweeps := sweepLeftovers(home(cfg.Home).path("cache"))
 	return func() {
 		stopKeeper()
 		stopSweeps()
@@ -69,17 +69,21 @@ func (e *engine) keepDatabase(log *slog.Logger) (stop func()) {
 	}
 }
 
-// sweepLeftovers clears up after killed processes and earlier versions, at once and then hourly.
-func sweepLeftovers(ctx context.Context, cache string) {
-	for {
-		for _, parent := range slices.Compact([]string{os.TempDir(), shortTemp}) {
-			leftover.SweepTemp(parent)
+// sweepLeftovers clears up at once, and then each minute after killed processes and each hour after earlier versions.
+func sweepLeftovers(cache string) (stop func()) {
+	return background(func(ctx context.Context) {
+		for minute := 0; ; minute++ {
+			for _, parent := range slices.Compact([]string{os.TempDir(), shortTemp}) {
+				leftover.SweepTemp(parent)
+			}
+			if minute%60 == 0 {
+				if inUse, err := interp.Unpack(cache); err == nil {
+					leftover.SweepCache(cache, inUse)
+				}
+			}
+			if !sleep.For(ctx, time.Minute) {
+				return
+			}
 		}
-		if inUse, err := interp.Unpack(cache); err == nil {
-			leftover.SweepCache(cache, inUse)
-		}
-		if !sleep.For(ctx, time.Hour) {
-			return
-		}
-	}
+	})
 }

@@ -83,7 +83,7 @@ func OpenScratch(ctx context.Context, cfg *config.Config, options ScratchOptions
 	if err != nil {
 		return nil, err
 	}
-	scratch.stopSweeps = background(func(ctx context.Context) { sweepLeftovers(ctx, scratch.python.Options().Settings.CacheDir) })
+	scratch.stopSweeps = sweepLeftovers(scratch.python.Options().Settings.CacheDir)
 	return scratch, nil
 }
 

@@ -62,6 +62,7 @@ func Work(ctx, hurry context.Context, cfg *config.Config, duty Duty, log *slog.L
 	if once {
 		return w.RunOnce(ctx, hurry, ticket)
 	}
+	defer sweepLeftovers(h.path("cache"))()
 	return w.Serve(ctx, hurry)
 }
 
