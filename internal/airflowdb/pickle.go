@@ -17,7 +17,7 @@ const (
 // Opcodes by the size of their argument. A counted one says how many bytes follow.
 var (
 	fixedArguments   = map[byte]int{0x80: 1, 'K': 1, 'h': 1, 'q': 1, 'M': 2, 'J': 4, 'j': 4, 'r': 4, 'G': 8}
-	countedArguments = map[byte]int{0x8a: 1, 0x8c: 1, 0x8b: 4, 'X': 4, 0x8d: 8, frame: 8}
+	countedArguments = map[byte]int{'U': 1, 'T': 4, 0x8a: 1, 0x8c: 1, 0x8b: 4, 'X': 4, 0x8d: 8, frame: 8}
 )
 
 func unpickle(stored []byte) (value any, err error) {

@@ -73,6 +73,14 @@ func TestAPickledConfIsReadOnlyIfItIsPlainData(t *testing.T) {
 	}
 }
 
+// An Airflow that has been upgraded since 1.10 still has such runs.
+func TestAConfThatPython2PickledIsRead(t *testing.T) {
+	conf, err := confOf([]byte("\x80\x02}q\x01U\x01aq\x02T\x01\x00\x00\x00bq\x03s."))
+	if string(conf) != `{"a":"b"}` {
+		t.Errorf("got %s, %v", conf, err)
+	}
+}
+
 func TestAddresses(t *testing.T) {
 	for text, want := range map[string]string{
 		"postgresql+psycopg2://me:p%40ss@db:5433/airflow?sslmode=require": "postgresql://db:5433/airflow me p@ss",
