@@ -82,12 +82,12 @@ SOAK := 20m
 soak: $(PYTHON_ENV)/ready
 	go test -count=1 -tags $(TAGS),integration -timeout 0 -v -run '^TestSoak$$' ./cmd/baram -soak $(SOAK)
 
-# These packages' own tests reach limits that take a virtual clock, many addresses or a worker.
-LIMITS_TESTS := SlowClients|AllConnections|AreBounded|Guesser|Stranger|ManyNames|TurnAtTheHash|CallPastTheLimit|CapKeeps|EndlessOutput
+# These packages' own tests reach limits that take a virtual clock, many addresses, a worker or a pod.
+LIMITS_TESTS := SlowClients|AllConnections|AreBounded|Guesser|Stranger|ManyNames|TurnAtTheHash|CallPastTheLimit|CapKeeps|EndlessOutput|PodsResult
 limits: $(PYTHON_ENV)/ready .tools/sshd/ready
 	go test -count=1 -tags $(TAGS),integration -v -run '^TestLimits' ./cmd/baram -slow-limits
 	go test -count=1 -exec 'prlimit --data=1024000000 --cpu=60' -timeout 2m -v -run '$(LIMITS_TESTS)' \
-		$(addprefix ./internal/,api fleet live login tasklog web/kit)
+		$(addprefix ./internal/,action/pod api fleet live login tasklog web/kit)
 
 # Go fuzzes one target at a time.
 FUZZTIME := 100000x
