@@ -43,7 +43,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Long: `Load DAG files or folders, and report errors, warnings and the next runs. Files that have
 one cause in common are listed together, so that this is also the report of what a move from Airflow takes.
 
-It runs each file's top-level code, and no task. The exit status is 1 if any file has an error.`,
+It runs the top-level code of each file and plugin, and no task. The exit status is 1 if any file has an error.`,
 		Example: "  baram check dags/\n  baram check dags/team/sales.py --dags dags/ --now 2024-05-01 --output json",
 		RunE: a.work(func(ctx context.Context, args []string) error {
 			files, err := a.check(ctx, args, cmp.Or(now, time.Now()))
@@ -79,8 +79,18 @@ func (a *app) check(ctx context.Context, paths []string, now time.Time) ([]check
 	for _, folder := range folders {
 		targets := byFolder[folder]
 		err := a.onScratch(ctx, targets, server.ScratchOptions{}, func(scratch *server.Scratch, files []*loader.File) error {
+			ofPlugins, err := scratch.TryPlugins(ctx)
+			if err != nil {
+				return err
+			}
 			pools, err := control.ListPools.Call(ctx, scratch.Client(), control.Nothing{})
 			for _, f := range files {
+				for _, problem := range ofPlugins {
+					// Reading a plugin finds its syntax errors too.
+					if !slices.ContainsFunc(f.Warnings, func(known *dag.Problem) bool { return known.Error() == problem.Error() }) {
+						f.Warnings = append(f.Warnings, problem)
+					}
+				}
 				t := targets[max(0, slices.IndexFunc(targets, func(t target) bool { return t.holds(f.Path) }))]
 				checked = append(checked, checkFile(f, t, func(d *dag.DAG) review.Report {
 					return review.DAG(d, pools, now, func(q plan.Consultation) plan.Advice {

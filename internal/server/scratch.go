@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"os"
@@ -105,6 +106,18 @@ func (s *Scratch) Close() error {
 // Load loads files and folders.
 func (s *Scratch) Load(ctx context.Context, roots ...string) ([]*loader.File, error) {
 	return s.loadAll(ctx, s.scheduler.Sync, roots...)
+}
+
+// TryPlugins says which plugins cannot load. Otherwise only a task that uses a plugin's macro would find out.
+func (s *Scratch) TryPlugins(ctx context.Context) ([]*dag.Problem, error) {
+	p, err := s.python.Fork(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	return p.TryPlugins(ctx, s.config.Plugins, func(op string, args json.RawMessage) (any, error) {
+		return s.tasks.Call(ctx, "", op, args)
+	}), ctx.Err()
 }
 
 // Ask puts a question to a custom timetable.

@@ -63,8 +63,7 @@ def ensure_plugins_loaded() -> list[AirflowPlugin]:
     plugins = []
     for origin, load in _origins():
         try:
-            for plugin in filter(_is_plugin, load()):
-                plugin.validate()
+            for plugin in load():
                 if all(plugin.name != known.name for known in plugins):
                     plugin.on_load()
                     plugins.append(plugin())
@@ -74,20 +73,21 @@ def ensure_plugins_loaded() -> list[AirflowPlugin]:
     return plugins
 
 
-def _origins() -> Iterator[tuple[str, Callable[[], list[Any]]]]:
+def _origins() -> Iterator[tuple[str, Callable[[], list[type[AirflowPlugin]]]]]:
     from importlib.metadata import entry_points
 
     for path in plugin_files():
-        yield path, partial(_globals_of, path)
+        yield path, partial(plugins_in, path)
     for entry in entry_points(group="airflow.plugins"):
         yield entry.value, partial(_target_of, entry)
 
 
-def _target_of(entry: Any) -> list[Any]:
-    return [entry.load()]
+def _target_of(entry: Any) -> list[type[AirflowPlugin]]:
+    return _plugins_among([entry.load()])
 
 
-def _globals_of(path: str) -> list[Any]:
+def plugins_in(path: str) -> list[type[AirflowPlugin]]:
+    """Import a file of the plugins folder."""
     name = os.path.relpath(path, conf.get("core", "plugins_folder")).removesuffix(".py").replace(os.sep, ".")
     module = sys.modules.get(name.removesuffix(".__init__"))
     if module is None or getattr(module, "__file__", None) != path:
@@ -95,7 +95,14 @@ def _globals_of(path: str) -> list[Any]:
         spec: Any = spec_from_file_location(f"plugin_file_{name.replace('.', '_')}", path)
         module = sys.modules[spec.name] = module_from_spec(spec)
         spec.loader.exec_module(module)
-    return list(vars(module).values())
+    return _plugins_among(list(vars(module).values()))
+
+
+def _plugins_among(values: list[Any]) -> list[type[AirflowPlugin]]:
+    found = list(filter(_is_plugin, values))
+    for plugin in found:
+        plugin.validate()
+    return found
 
 
 def _is_plugin(value: Any) -> bool:

@@ -335,3 +335,29 @@ def test_tasks_that_count_on_what_is_not_here_get_a_warning(binary):
     warnings = warned(binary, body)
     assert sorted(warnings) == [0, 1, 2, 3]
     assert "'missing.sh'" in warnings[0] and "'gpu'" in warnings[1] and "`airflow`" in warnings[2]
+
+
+def test_a_template_files_syntax_error_is_named_with_its_place(binary):
+    binary.write("echo {{ ds }}\necho ${#names[@]}\n", "count.sh")
+    binary.write("{% include 'no.sql' ignore missing %}{% include 'outer.sh' %}{% include 'sql/in.sql' %}", "outer.sh")
+    binary.write("select 1\nwhere day = '{{ ds }'\n", "sql/in.sql")
+    binary.write("a\nb\n{% if x %}", "in_dict.sh")
+    binary.write("{{ 3 | exit }}", "good.sh")
+    binary.write("echo ${#names[@]}", "other.sh")
+    body = """
+        for name in "count", "outer":
+            BashOperator(task_id=name, bash_command=f"{name}.sh")
+        BashOperator(task_id="again", bash_command="count.sh", env={"SCRIPT": "in_dict.sh"})
+        import os
+        comments = {"comment_start_string": "<#"}
+        with DAG("other", user_defined_filters={"exit": os._exit}, jinja_environment_kwargs=comments):
+            BashOperator(task_id="a", bash_command="good.sh", env={"SCRIPT": "other.sh"})
+    """
+    outcome = binary.describe(in_dag(body))
+    causes = [(w["file"], w["line"], w["message"].split(": ")[1].split(". ")[0]) for w in outcome["warnings"]]
+    assert causes == [
+        (f"{binary.dags}/count.sh", 2, "Missing end of comment tag"),
+        (f"{binary.dags}/sql/in.sql", 2, "unexpected '}'"),
+        (f"{binary.dags}/in_dict.sh", 3, "Unexpected end of template"),
+    ]
+    assert outcome["inputs"] == []

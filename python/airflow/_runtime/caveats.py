@@ -8,7 +8,16 @@ from typing import Any
 from airflow._authoring import source
 from airflow._authoring.dag import DAG
 from airflow._host import host
-from airflow._runtime import inputs, policies, problems, sla_caveats, syntax_caveats, task_caveats
+from airflow._runtime import (
+    inputs,
+    plugin_caveats,
+    policies,
+    problems,
+    sla_caveats,
+    syntax_caveats,
+    task_caveats,
+    template_caveats,
+)
 
 # Arguments that are accepted and not honoured, with what happens instead.
 _DAG_ARGUMENTS = {"access_control": "it limits nobody"}
@@ -31,8 +40,9 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
         for kind, problem in _of_dag(dag):
             first.setdefault(kind, problem)
     with inputs.unrecorded():
-        others = (problem for kind in (task_caveats, sla_caveats, syntax_caveats) for problem in kind.find(dags))
-        return [*first.values(), *others, *_of_policies()]
+        kinds = (template_caveats, task_caveats, sla_caveats, syntax_caveats)
+        others = (problem for kind in kinds for problem in kind.find(dags))
+        return [*first.values(), *others, *plugin_caveats.by_reading(), *_of_policies()]
 
 
 def _of_policies() -> Iterator[dict[str, Any]]:

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from airflow._execution.timeout import timeout
 from airflow._host import Host, host
-from airflow._runtime import bytecode, callbacks, describing, loading, output, running, warming
+from airflow._runtime import bytecode, callbacks, describing, loading, output, plugin_caveats, running, warming
 from airflow.exceptions import AirflowTaskTimeout
 
 # How long an ending process waits for threads that user code left running.
@@ -27,6 +27,8 @@ def carry_out(command: dict[str, Any]) -> dict[str, Any]:
             return {}
         case "describe":
             return describing.describe_file(command["file"])
+        case "plugins":
+            return {"warnings": list(plugin_caveats.by_importing())}
         case "load":
             return loading.load_for_tasks(command["file"])
         case "run":

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from airflow import _aliases, _finder, plugins_manager
+from airflow import _aliases, _finder
 from airflow._authoring import source
 from airflow._authoring.dag import CLEAR_REFUSAL, DAG
 from airflow._authoring.source import Source
@@ -33,19 +33,6 @@ _SUSPECT_WORDS = {name.encode() for name in (*_MISSING, "provide_session", "crea
 _WORD = re.compile(rb"\w+")
 _SDK_IMPORT = re.compile(rb"^(from|import) +airflow\.sdk\b", re.MULTILINE)
 
-_UNUSED_IN_PLUGINS = {
-    "baram's UI has no plugins": """
-        admin_views appbuilder_menu_items appbuilder_views external_views fastapi_apps fastapi_root_middlewares
-        flask_blueprints global_operator_extra_links menu_links operator_extra_links react_apps""",
-    "listeners are never called. Use callbacks, which a cluster policy can set on every DAG": "listeners",
-    "since Airflow 2, a DAG imports these from the plugin's own module": "hooks operators sensors",
-    "tasks run on baram's own workers": "executors",
-    "tasks wait only for what baram knows of": "ti_deps",
-    "the built-in weight rules are the only ones": "priority_weight_strategies",
-    "no lineage is collected": "hook_lineage_readers",
-}
-_WHY_UNUSED = {name: why for why, names in _UNUSED_IN_PLUGINS.items() for name in names.split()}
-
 # None of the user's, and looking at each would copy its page.
 _PRELOADED: set[str] = set()
 
@@ -56,12 +43,7 @@ def note_preloaded() -> None:
 
 def find(dags: list[DAG]) -> list[dict[str, Any]]:
     sources = dict(_users_sources())
-    return [
-        *_of_mixed_imports(dags, sources),
-        *_of_missing_features(sources),
-        *late_imports.find(dags, sources),
-        *_of_plugins(),
-    ]
+    return [*_of_mixed_imports(dags, sources), *_of_missing_features(sources), *late_imports.find(dags, sources)]
 
 
 def _of_mixed_imports(dags: list[DAG], sources: dict[str, bytes]) -> Iterator[dict[str, Any]]:
@@ -155,27 +137,3 @@ def _session_uses(block: ast.AST, variable: str) -> Iterator[tuple[int, str]]:
     for node in ast.walk(block):
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == variable:
             yield node.lineno, "Session"
-
-
-def _of_plugins() -> Iterator[dict[str, Any]]:
-    """What the plugins folder offers in vain. It is not imported, since a UI plugin needs Airflow's web server."""
-    for file, text in plugins_manager.plugin_files().items():
-        try:
-            tree = ast.parse(text, file)
-        except (SyntaxError, ValueError) as error:
-            yield problems.at(Source(file, getattr(error, "lineno", 0) or 0), f"this plugin cannot load: {error}")
-            continue
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ClassDef) and any(ast.unparse(base).endswith("Plugin") for base in node.bases):
-                for line, name in _filled_attributes(node):
-                    if why := _WHY_UNUSED.get(name):
-                        yield problems.at(Source(file, line), f"{node.name}.{name} has no effect: {why}")
-
-
-def _filled_attributes(definition: ast.ClassDef) -> Iterator[tuple[int, str]]:
-    for statement in definition.body:
-        match statement:
-            case ast.Assign(value=ast.List(elts=[])) | ast.AnnAssign(value=ast.List(elts=[]) | None):
-                pass
-            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-                yield statement.lineno, name

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import shutil
 from collections.abc import Iterator
 from typing import Any
-
-import jinja2
 
 from airflow._authoring.dag import DAG
 from airflow._authoring.operator import BaseOperator
@@ -26,30 +23,9 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
             first.setdefault(
                 f"[workers] is not set up, so a task in the queue {task.queue!r} runs on this machine", task
             )
-        for message in (*_of_template_files(task, arguments), *_of_command(arguments), *executor_config.caveats(task)):
+        for message in (*_of_command(arguments), *executor_config.caveats(task)):
             first.setdefault(message, task)
     return [problems.at(task._source, message) for message, task in first.items()]
-
-
-def _of_template_files(task: BaseOperator, arguments: dict[str, Any]) -> Iterator[str]:
-    for field in task.template_fields if task.template_ext else ():
-        value = arguments.get(field)
-        for name in filter(task._names_file, value if isinstance(value, list) else [value]):
-            if _is_missing(name, task.get_template_env()):
-                yield (
-                    f"there is no template file {name!r}, so the task will fail unless one is made first. "
-                    "Add its folder to the DAG's template_searchpath, or if it is not a template, end it with a space."
-                )
-
-
-def _is_missing(name: Any, env: jinja2.Environment) -> bool:
-    with contextlib.suppress(OSError, UnicodeError):  # it is there, and rendering says what is wrong with it
-        try:
-            if env.loader:
-                env.loader.get_source(env, name)
-        except jinja2.TemplateNotFound:
-            return True
-    return False
 
 
 def _of_command(arguments: dict[str, Any]) -> Iterator[str]:
