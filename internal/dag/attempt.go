@@ -17,12 +17,22 @@ type Attempt struct {
 	// Late goes with [SLACallback] and [DeadlineCallback].
 	Late *Lateness
 
+	// Occupies is set while a try takes up room.
+	Occupies Occupancy
+
 	Session   Session
 	StartedAt time.Time
 	EndedAt   time.Time
 	// Outcome is the state that a try left its instance in.
 	Outcome TaskState
 	Error   string
+}
+
+// Occupancy is the room that a try was given. It keeps that, whatever becomes of its task in the file.
+type Occupancy struct {
+	Pool  string `json:"pool,omitzero"`
+	Slots int    `json:"slots,omitzero"`
+	Queue string `json:"queue,omitzero"`
 }
 
 // Session is enough to find an attempt's processes again after a crash,

@@ -38,7 +38,11 @@ func instanceColumns(in *dag.Instance) []any {
 }
 
 func attemptColumns(a *dag.Attempt) []any {
-	return keyColumns(&a.Key, &a.Token, &a.Try, &a.Callback, asJSON{&a.Session},
+	whereabouts := &struct {
+		*dag.Session
+		*dag.Occupancy
+	}{&a.Session, &a.Occupies}
+	return keyColumns(&a.Key, &a.Token, &a.Try, &a.Callback, asJSON{whereabouts},
 		micros{&a.StartedAt}, micros{&a.EndedAt}, &a.Outcome, &a.Error, asJSON{&a.Late})
 }
 

@@ -68,7 +68,7 @@ func TestSnapshotHasWhatIsUnfinished(t *testing.T) {
 			QueuedAt: day(5), StartedAt: day(6), EndedAt: day(7), RetryAt: day(8), Error: "é\x00",
 			TriesBefore: 1, Length: new(0), Label: "eu", Wait: &dag.Wait{Until: day(9), Wakeup: &dag.Wakeup{}},
 		}},
-		Attempts: []dag.Attempt{{Token: "t2", Key: keyIn(running, "a"), Try: 2, Session: dag.Session{ID: 1, Born: 3, Boot: "b"}, StartedAt: day(6)}},
+		Attempts: []dag.Attempt{{Token: "t2", Key: keyIn(running, "a"), Try: 2, Occupies: dag.Occupancy{Pool: "p", Slots: 2, Queue: "q"}, Session: dag.Session{ID: 1, Born: 3, Boot: "b"}, StartedAt: day(6)}},
 	}
 	s := open(t, path)
 	commit(t, s, func(tx *Tx) {
