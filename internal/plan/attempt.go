@@ -121,7 +121,7 @@ func (p *Planner) Finish(token dag.Token, result dag.Result) (dag.TaskState, err
 	a.reported, a.Outcome, a.Error = true, in.State, in.Error
 	p.changedAttempts.add(a)
 	p.release(a.claims)
-	a.claims = nil
+	a.claims, a.Occupies = nil, dag.Occupancy{}
 	return a.Outcome, nil
 }
 
@@ -184,7 +184,7 @@ func (p *Planner) Exit(token dag.Token, exit dag.Exit) {
 	in.attempt = nil
 	p.instancesToCheck.add(in)
 	if !a.StartedAt.IsZero() {
-		a.EndedAt = p.now
+		a.EndedAt, a.Occupies = p.now, dag.Occupancy{}
 		p.changedAttempts.add(a)
 	}
 }

@@ -21,7 +21,7 @@ func (p *Planner) oweCallback(has dag.Callbacks, record dag.Attempt) {
 }
 
 func (p *Planner) addCallback(record dag.Attempt) *attempt {
-	a := &attempt{Attempt: record, instance: p.find(record.Key)}
+	a := &attempt{Attempt: record, instance: p.instanceOf(record)}
 	if a.instance != nil {
 		a.instance.callbacks++
 	}

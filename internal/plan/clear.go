@@ -64,7 +64,10 @@ func (p *Planner) reopen(w *workflow, record dag.Run, instances []dag.Instance) 
 	p.bind(r)
 	for _, token := range slices.Sorted(maps.Keys(p.attempts)) {
 		a := p.attempts[token]
-		if in := p.find(a.Key); a.Key.RunKey == r.RunKey && in != nil {
+		if a.Key.RunKey != r.RunKey {
+			continue
+		}
+		if in := p.instanceOf(a.Attempt); in != nil {
 			if a.instance = in; a.Callback == dag.NoState {
 				in.attempt = a
 				p.moveClaims(a)

@@ -92,7 +92,7 @@ func firstShort(claims []claim) *claim {
 
 func (p *Planner) offer(in *instance, claims []claim) {
 	a := &attempt{
-		Attempt:  dag.Attempt{Token: p.options.NewToken(), Key: in.InstanceKey, Try: in.nextTry()},
+		Attempt:  dag.Attempt{Token: p.options.NewToken(), Key: in.InstanceKey, Try: in.nextTry(), Occupies: occupancyOf(in.task)},
 		instance: in, claims: take(claims),
 	}
 	p.attempts[a.Token] = a

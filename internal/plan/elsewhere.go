@@ -76,8 +76,8 @@ func (p *Planner) occupyQueue(a *attempt, slots int) {
 
 func (p *Planner) whyStarting(in *instance) Reason {
 	reason := Reason{Kind: Starting, Detail: in.attempt.delay}
-	if p.queueOf(in.task).Room != Boundless {
-		reason.Detail = cmp.Or(reason.Detail, "it has been offered to the workers of the queue "+in.task.QueueName())
+	if name := in.attempt.Occupies.Queue; p.queue(name).Room != Boundless {
+		reason.Detail = cmp.Or(reason.Detail, "it has been offered to the workers of the queue "+name)
 	}
 	return reason
 }

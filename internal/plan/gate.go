@@ -70,8 +70,14 @@ func (p *Planner) DeletePool(name string) {
 	p.noteStarved(&pool.gate)
 }
 
+func occupancyOf(t *dag.Task) dag.Occupancy {
+	return dag.Occupancy{Pool: t.Pool, Slots: max(t.PoolSlots, 1), Queue: t.QueueName()}
+}
+
 // claims lists the room that an instance needs.
-func (p *Planner) claims(in *instance) []claim {
+func (p *Planner) claims(in *instance) []claim { return p.claimsIn(occupancyOf(in.task), in) }
+
+func (p *Planner) claimsIn(room dag.Occupancy, in *instance) []claim {
 	w, t := in.run.workflow, in.task
 	active := &w.active
 	if w.def.Dialect == dag.Airflow3 {
@@ -86,7 +92,7 @@ func (p *Planner) claims(in *instance) []claim {
 	same := w.perTask[t.ID]
 	same.limit, in.active.limit = limitOf(t.MaxActive), limitOf(t.MaxActivePerRun)
 	return []claim{
-		{&p.pool(t.Pool).gate, max(t.PoolSlots, 1), PoolFull}, {&p.queueOf(t).gate, 1, QueueFull},
+		{&p.pool(room.Pool).gate, room.Slots, PoolFull}, {&p.queue(room.Queue).gate, 1, QueueFull},
 		{active, 1, MaxActiveTasks}, {same, 1, MaxActiveInstances}, {&in.active, 1, MaxActivePerRun},
 	}
 }

@@ -31,15 +31,15 @@ func (r *run) waitsOnlyForEarlier() bool {
 	return sensors == r.moving
 }
 
-// askForWay has the runs whose sensors may wait for a queued one see whether they hold it up.
+// askForWay has the runs that may wait for a queued one see whether they hold it up.
 func (p *Planner) askForWay(queued *run) {
 	w := queued.workflow
-	if queued.lane.running < queued.maxActiveRuns() || !slices.ContainsFunc(w.def.Tasks, w.looksBack) {
+	if queued.lane.running < queued.maxActiveRuns() || !w.asksPast && !slices.ContainsFunc(w.def.Tasks, w.looksBack) {
 		return
 	}
 	var running []*run
 	for _, r := range w.runs {
-		if r.State == dag.RunRunning {
+		if r.State == dag.RunRunning && compareRuns(queued, r) < 0 {
 			running = append(running, r)
 		}
 	}

@@ -27,6 +27,9 @@ func (p *Planner) setState(in *instance, state dag.TaskState) {
 	p.unqueue(in)
 	p.stopWaiting(in)
 	wasDeferred := in.State == dag.Deferred
+	if in.State.Finished() {
+		p.doubtSizes(in.node)
+	}
 	p.count(in, -1)
 	in.State = state
 	p.count(in, 1)
@@ -81,6 +84,10 @@ func (p *Planner) checkInstance(in *instance) {
 	case reason.Kind == PreviousTry && in.State == dag.NoState:
 		p.setState(in, dag.Scheduled) // so that its run is not taken for stuck
 		in.readyAt = time.Time{}
+	case reason.Follows() && in.State != dag.NoState:
+		// Its task became mapped while it was under way. With a state, it would hide that its run is stuck.
+		p.setState(in, dag.NoState)
+		p.runsToCheck.add(in.run)
 	case reason.Kind != "":
 	case state == toExpand:
 		p.expand(in)
@@ -102,7 +109,7 @@ func (p *Planner) judge(in *instance) (dag.TaskState, Reason) {
 		return dag.NoState, Reason{Kind: RunEnded}
 	case held.Kind != "":
 		return dag.NoState, held
-	case r.workflow.def.Task(in.TaskID) == nil:
+	case !in.isDefined():
 		return dag.Removed, Reason{}
 	case in.isWaiting():
 		return dag.NoState, in.whyItWaits()
@@ -111,6 +118,8 @@ func (p *Planner) judge(in *instance) (dag.TaskState, Reason) {
 		if state, reason := p.judgeFresh(in); state != dag.Scheduled {
 			return state, reason
 		}
+	} else if p.mayResize(in) {
+		return toExpand, Reason{}
 	}
 	switch {
 	case in.RetryAt.After(p.now):
@@ -121,6 +130,11 @@ func (p *Planner) judge(in *instance) (dag.TaskState, Reason) {
 		return dag.Success, Reason{}
 	}
 	return dag.Scheduled, Reason{}
+}
+
+// isDefined reports whether the DAG still has an instance's task, and maps it if the instance has an index.
+func (in *instance) isDefined() bool {
+	return in.run.workflow.def.Task(in.TaskID) != nil && (in.task.Expand != nil || in.MapIndex == dag.Unmapped)
 }
 
 // judgeFresh applies what a task must pass once: its rule, its expansion and its past.

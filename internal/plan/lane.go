@@ -70,8 +70,12 @@ func (p *Planner) heldIn(w *workflow, l *lane) Reason {
 }
 
 func (p *Planner) startWaiting(l *lane) {
+	before := l.running
 	for len(l.waiting) > 0 && p.whyQueued(l.waiting[0]).Kind == "" {
 		p.startRun(l.waiting[0])
+	}
+	if l.running > before && len(l.waiting) > 0 {
+		p.askForWay(l.waiting[0]) // the lane may not have been full when it came
 	}
 }
 

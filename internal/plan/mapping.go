@@ -56,6 +56,26 @@ func (in *instance) needsExpanding() bool {
 	return in.task.Expand != nil && (!in.sized || in.MapIndex == dag.Unmapped)
 }
 
+// doubtSizes has the tasks that map over a result expanded again, now that it no longer stands.
+func (p *Planner) doubtSizes(source *node) {
+	for _, t := range source.task.Dependants {
+		if n := source.run.byTask[t.ID]; n != nil && n.sized {
+			n.sized = false
+			p.recheckNode(n)
+		}
+	}
+}
+
+// mayResize reports whether an instance that has passed its rule is to be expanded again before it goes on.
+// It does not wait for that, so an input that has no length at present leaves it alone.
+func (p *Planner) mayResize(in *instance) bool {
+	if !in.needsExpanding() {
+		return false
+	}
+	e := p.expansion(in.node)
+	return e.waitsFor == "" && e.instead == dag.NoState
+}
+
 // expand gives an instance's task as many instances as its inputs call for.
 // After a clear it may have had more or fewer.
 func (p *Planner) expand(in *instance) {
@@ -88,7 +108,7 @@ func (p *Planner) expand(in *instance) {
 		p.setState(standIn, dag.Skipped)
 	case standIn != nil:
 		p.overrule(standIn, dag.Removed)
-		if n.plain = nil; standIn.attempt != nil {
+		if n.plain = nil; standIn.attempt != nil || standIn.callbacks > 0 {
 			n.former = standIn
 		}
 		p.next.Deleted = append(p.next.Deleted, standIn.InstanceKey)

@@ -57,6 +57,12 @@ func (n *node) at(index int) *instance {
 	return n.mapped[index]
 }
 
+func (n *node) newInstance(record dag.Instance) *instance {
+	in := &instance{Instance: record, node: n}
+	in.place.value = in
+	return in
+}
+
 // addInstance takes a task's mapped instances in the order of their indexes.
 func (p *Planner) addInstance(r *run, record dag.Instance) *instance {
 	n := r.byTask[record.TaskID]
@@ -64,8 +70,7 @@ func (p *Planner) addInstance(r *run, record dag.Instance) *instance {
 		n = &node{run: r, task: &dag.Task{ID: record.TaskID}}
 		r.nodes, r.byTask[record.TaskID] = append(r.nodes, n), n
 	}
-	in := &instance{Instance: record, node: n}
-	in.place.value = in
+	in := n.newInstance(record)
 	if in.MapIndex == dag.Unmapped {
 		n.plain = in
 	} else {
@@ -117,7 +122,8 @@ func (p *Planner) count(in *instance, by int) {
 // siblings are in one mapped group, where an instance depends only on its own index.
 func siblings(a, b *dag.Task) bool { return a.MappedGroup != "" && a.MappedGroup == b.MappedGroup }
 
-// sees counts those instances of another task that this instance depends on.
+// sees counts those instances of another task that this instance depends on. A sibling
+// may lack its index, if that had finished before their input grew, and then all of the sibling counts.
 func (in *instance) sees(t *dag.Task) (seen tally) {
 	other := in.run.byTask[t.ID]
 	switch {
@@ -133,7 +139,8 @@ func (in *instance) sees(t *dag.Task) (seen tally) {
 // wakeBelow checks the instances that may have been waiting for one that has finished.
 // All of a task's instances are checked only when the picture changes, not for each parent instance.
 func (p *Planner) wakeBelow(finished *instance) {
-	done := finished.states.done() == finished.states.all
+	before := finished.told
+	finished.told = finished.states.signs()
 	wake := func(t *dag.Task, changed func(*node) bool) {
 		n := finished.run.byTask[t.ID]
 		switch {
@@ -141,6 +148,11 @@ func (p *Planner) wakeBelow(finished *instance) {
 		case siblings(t, finished.task) && finished.MapIndex != dag.Unmapped:
 			if in := n.at(finished.MapIndex); in != nil {
 				p.instancesToCheck.add(in)
+			}
+			if own := len(finished.mapped); own < len(n.mapped) && finished.told != before {
+				for _, in := range n.mapped[own:] { // see [instance.sees]
+					p.instancesToCheck.add(in)
+				}
 			}
 		case siblings(t, finished.task) || changed(n):
 			p.recheckNode(n)
@@ -153,12 +165,10 @@ func (p *Planner) wakeBelow(finished *instance) {
 			return n.judged != before
 		})
 	}
-	before := finished.told
-	finished.told = finished.states.signs()
 	for _, t := range finished.task.Dependants {
 		wake(t, func(*node) bool { return finished.told != before })
 	}
-	if done {
+	if finished.told.done || finished.told != before {
 		p.wakeFollowers(finished.node)
 	}
 }
@@ -176,4 +186,20 @@ func (p *Planner) find(key dag.InstanceKey) *instance {
 		return w.runs[key.RunID].byTask[key.TaskID].at(key.MapIndex)
 	}
 	return nil
+}
+
+// instanceOf is [Planner.find] for an attempt from before its run was loaded. That of a stand-in may outlast the stand-in's record.
+func (p *Planner) instanceOf(a dag.Attempt) *instance {
+	if in := p.find(a.Key); in != nil {
+		return in
+	}
+	first := p.find(dag.InstanceKey{RunKey: a.Key.RunKey, TaskID: a.Key.TaskID})
+	if first == nil {
+		return nil
+	}
+	n := first.node
+	if n.former == nil {
+		n.former = n.newInstance(dag.Instance{InstanceKey: a.Key, State: dag.Removed, Operator: first.Operator, Try: a.Try, TriesBefore: a.Try})
+	}
+	return n.former
 }

@@ -31,6 +31,7 @@ func TestRandomHistories(t *testing.T) {
 				if h.IntN(3) > 0 { // otherwise the next event joins the batch
 					h.settle()
 					h.checkInvariants()
+					h.checkBookkeeping()
 				}
 			}
 			h.finishEverything()
@@ -89,6 +90,9 @@ func (h *history) randomEvent() {
 		_ = h.SetPaused(id, h.IntN(3) == 0)
 	case n < 98:
 		h.SetMode(pickOne(h, plan.Active, plan.Active, plan.Draining))
+	case n < 99:
+		h.settle()
+		h.takeOver()
 	default:
 		h.settle()
 		h.crash()
@@ -198,9 +202,25 @@ func (h *history) checkInvariants() {
 		}
 		reason := h.Why(key)
 		of, isLimit := scopes(key)[reason.Kind]
-		if reason.Kind == "" || reason.Kind == plan.PastUnknown ||
+		if reason.Kind == "" || reason.Kind == plan.PastUnknown || reason.Kind == plan.Ready || reason.Follows() && in.State != dag.NoState ||
 			isLimit && (in.State != dag.Scheduled || used[count{reason.Kind, of}]+max(reason.Count, 1) <= reason.Limit) {
 			h.Fatalf("%v is %q, and says: %q", key, in.State, reason)
+		}
+	}
+}
+
+// checkBookkeeping wants every count to be right, and no event to have left asleep what it should have woken.
+func (h *history) checkBookkeeping() {
+	if err := h.Audit(); err != nil {
+		h.Fatal(err)
+	}
+	if h.IntN(4) > 0 { // or nothing could drift for long
+		return
+	}
+	h.RecheckAll()
+	for _, p := range h.settle() {
+		if len(p.Runs)+len(p.Instances)+len(p.Starts)+len(p.Notices) > 0 {
+			h.Fatalf("a second look finds more to do: %+v", p)
 		}
 	}
 }

@@ -95,7 +95,7 @@ func (p *Planner) restoreAttempt(record dag.Attempt) {
 		return
 	}
 
-	in := p.find(record.Key)
+	in := p.instanceOf(record)
 	if in == nil {
 		// Its run finished while it was running callbacks, or being stopped.
 		finished := &run{Run: dag.Run{State: dag.RunFailed}, workflow: p.workflows[record.Key.DagID], lane: &lane{}, byTask: map[string]*node{}}
@@ -104,7 +104,8 @@ func (p *Planner) restoreAttempt(record dag.Attempt) {
 	}
 	a := &attempt{Attempt: record, instance: in, reported: record.Outcome != dag.NoState}
 	if !a.reported {
-		a.claims = take(p.claims(in)) // one that is being stopped keeps its room too
+		a.Occupies = cmp.Or(a.Occupies, occupancyOf(in.task)) // the first release recorded none
+		a.claims = take(p.claimsIn(a.Occupies, in))           // one that is being stopped keeps its room too
 		if in.Token != a.Token {
 			p.next.Stops = append(p.next.Stops, a.Token)
 		}

@@ -50,8 +50,9 @@ type taskQueue struct {
 	Room
 }
 
-func (p *Planner) queueOf(t *dag.Task) *taskQueue {
-	name := t.QueueName()
+func (p *Planner) queueOf(t *dag.Task) *taskQueue { return p.queue(t.QueueName()) }
+
+func (p *Planner) queue(name string) *taskQueue {
 	if p.queues[name] == nil {
 		room := p.rooms.of(name)
 		p.queues[name] = &taskQueue{gate{limit: room.Slots}, room}
@@ -70,7 +71,7 @@ func (p *Planner) SetRooms(rooms Rooms) {
 			p.noteStarved(&q.gate)
 		}
 	}
-	for _, a := range p.attemptsThat(func(a *attempt) bool { return a.isOnOffer() && p.queueOf(a.instance.task).Slots == 0 }) {
+	for _, a := range p.attemptsThat(func(a *attempt) bool { return a.isOnOffer() && p.queue(a.Occupies.Queue).Slots == 0 }) {
 		p.overrule(a.instance, dag.Scheduled)
 	}
 }

@@ -90,8 +90,7 @@ func (p *Planner) bind(r *run) {
 	}
 
 	for in := range r.instances {
-		defined := def.Task(in.TaskID) != nil && (in.task.Expand != nil || in.MapIndex == dag.Unmapped)
-		switch {
+		switch defined := in.isDefined(); {
 		case !reshape:
 		case defined && in.State == dag.Removed && in.states.all == 0 && in.MapIndex <= 0:
 			p.setState(in, dag.NoState) // and its expansion brings back the rest

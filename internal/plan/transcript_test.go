@@ -160,10 +160,8 @@ func (s *transcript) elsewhere(t *testing.T, d *datadriven.TestData) (err error)
 	case "claim":
 		_, err = s.Claim(s.token(t, d.CmdArgs[0].Key), dag.Session{Worker: "w"})
 	case "take-over":
-		s.restore()
-		s.offers = slices.DeleteFunc(s.offers, func(offer plan.Start) bool { _, stands := s.Standing(offer.Token); return !stands })
+		s.takeOver()
 		s.SetRooms(s.rooms)
-		s.confirmAll()
 	}
 	return err
 }

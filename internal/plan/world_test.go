@@ -97,6 +97,14 @@ func (w *world) crash() {
 	}
 }
 
+// takeOver is a crash that the processes outlive.
+func (w *world) takeOver() {
+	w.restore()
+	w.offers = slices.DeleteFunc(w.offers, func(offer plan.Start) bool { _, stands := w.Standing(offer.Token); return !stands })
+	w.listens = nil
+	w.confirmAll()
+}
+
 func (w *world) confirmAll() {
 	for _, id := range slices.Sorted(maps.Keys(w.statuses)) {
 		w.Confirm(id)
