@@ -136,4 +136,19 @@ var bugs = []bug{
 		old: "	if w.filling != nil {",
 		new: "	if w.filling != nil && !PLANTED {",
 	},
+	{
+		seed: 44833, name: "an index that its sibling lacks is never woken", file: "plan/node.go",
+		old: "own < len(n.mapped) &&",
+		new: "own < len(n.mapped) && !PLANTED &&",
+		with: &bug{
+			file: "plan/instance.go",
+			old:  "} else if p.mayResize(in) {",
+			new:  "} else if p.mayResize(in) && !PLANTED {",
+		},
+	},
+	{
+		seed: 67246, name: "a task that becomes mapped keeps its state while it waits", file: "plan/instance.go",
+		old: "	case reason.Follows() && in.State != dag.NoState:",
+		new: "	case reason.Follows() && in.State != dag.NoState && !PLANTED:",
+	},
 }

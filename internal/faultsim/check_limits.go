@@ -122,10 +122,6 @@ func (w *world) sureHolders() (holders []holder) {
 			holders = hold(holders, holder{p.Token, p.Key, p.stage == reporting})
 		}
 	}
-	// After a restart, nothing says which pool and queue a task had that has been taken out of its file.
-	for i, h := range holders {
-		holders[i].reported = h.reported || w.task(h.key) == nil
-	}
 	return holders
 }
 

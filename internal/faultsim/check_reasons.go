@@ -62,9 +62,9 @@ func (w *world) isTrue(reason plan.Reason, in *instance, r *run, s *server, hold
 		limit, lane := w.laneOf(r)
 		return r.State == dag.RunQueued && reason.Limit == limit && w.inLane(r.DagID, lane, dag.RunRunning) >= limit
 	case plan.Upstream:
-		return w.awaitsUpstream(in, r)
+		return in.State == dag.NoState && w.awaitsUpstream(in, r)
 	case plan.MapInput:
-		return slices.ContainsFunc(r.states(reason.Task), isUnfinished)
+		return in.State == dag.NoState && slices.ContainsFunc(r.states(reason.Task), isUnfinished)
 	case plan.DependsOnPast, plan.WaitForDownstream, plan.PastMissing:
 		return w.awaitsPast(reason, in, r)
 	case plan.RetryDelay:

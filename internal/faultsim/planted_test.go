@@ -18,6 +18,8 @@ var plant = flag.Bool("plant", false, "run TestPlantedBugs, which builds baram's
 type bug struct {
 	name           string
 	file, old, new string
+	// with is a second change, for a bug that either of two mends would hide.
+	with *bug
 	// seed is set for a bug that baram has had, and is one that finds it.
 	seed uint64
 	// postgres says that it is in the code for PostgreSQL.
@@ -72,7 +74,7 @@ func buildWithBugs(t *testing.T) (program string) {
 		}
 	}
 	dir, sources := t.TempDir(), map[string]string{}
-	for _, b := range bugs {
+	change := func(name string, b *bug) {
 		path, err := filepath.Abs(filepath.Join("..", b.file))
 		must(err)
 		if sources[path] == "" {
@@ -81,11 +83,16 @@ func buildWithBugs(t *testing.T) (program string) {
 			sources[path] = string(text)
 		}
 		if n := strings.Count(sources[path], b.old); n != 1 {
-			t.Fatalf("%q has %d places in %s; make it match the code again", b.name, n, b.file)
+			t.Fatalf("%q has %d places in %s; make it match the code again", name, n, b.file)
 		}
-		sources[path] = strings.Replace(sources[path], b.old, strings.ReplaceAll(b.new, "PLANTED", fmt.Sprintf("(planted == %q)", b.name)), 1)
+		sources[path] = strings.Replace(sources[path], b.old, strings.ReplaceAll(b.new, "PLANTED", fmt.Sprintf("(planted == %q)", name)), 1)
 		folder := filepath.Dir(path)
 		sources[filepath.Join(folder, "planted.go")] = "package " + filepath.Base(folder) + `; import "os"; var planted = os.Getenv("PLANTED")`
+	}
+	for _, b := range bugs {
+		for part := &b; part != nil; part = part.with {
+			change(b.name, part)
+		}
 	}
 
 	overlay := struct{ Replace map[string]string }{map[string]string{}}
