@@ -1278,7 +1278,7 @@ func cleanForm() templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = footer(kit.StorageURL, "Preview").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = kit.Footer(kit.StorageURL, "Preview").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
