@@ -5,7 +5,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -88,7 +87,7 @@ func (b *browser) hear(event any) {
 		b.errors = append(b.errors, (&chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails}).Error())
 	case *runtime.EventConsoleAPICalled:
 		if e.Type == "error" || e.Type == "assert" {
-			b.errors = append(b.errors, "console.error: "+quoted(e.Args))
+			b.errors = append(b.errors, "console.error: "+asJSON(e.Args))
 		}
 	case *log.EventEntryAdded:
 		if e.Entry.Level == log.EntryLevelError {
@@ -172,15 +171,10 @@ func (b *browser) until(expression string) {
 	})
 }
 
-func quoted(value any) string {
-	text, _ := json.Marshal(value)
-	return string(text)
-}
-
 // element is JavaScript for the first visible element that fits. An open dialog covers the rest of the page.
 func element(selector, text string) string {
 	return fmt.Sprintf(`[...document.querySelectorAll(%s)].find((e) => e.checkVisibility() && e.textContent.includes(%s) && (document.querySelector("dialog:modal")?.contains(e) ?? true))`,
-		quoted(selector), quoted(text))
+		asJSON(selector), asJSON(text))
 }
 
 // see waits for an element with this text, which may be "".
@@ -224,7 +218,7 @@ func (b *browser) fill(selector, value string) {
 	b.see(selector, "")
 	b.eval(`((e) => {
 		e.focus();
-		e.value = ` + quoted(value) + `;
+		e.value = ` + asJSON(value) + `;
 		for (const type of ["input", "change"]) e.dispatchEvent(new Event(type, { bubbles: true }));
 	})(` + element(selector, "") + `)`)
 }

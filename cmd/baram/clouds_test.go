@@ -8,7 +8,6 @@ import (
 	"crypto/rsa"
 	"crypto/x509"
 	"encoding/base64"
-	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -18,7 +17,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"strconv"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -37,20 +35,6 @@ type cloud struct {
 	// connection is the JSON of a connection with this password. The right one is secret.
 	connection func(password string) string
 	secret     string
-}
-
-func (s *site) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
-
-func (s *site) freeAddress() (address, port string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	s.must(listener.Close())
-	return listener.Addr().String(), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // program starts and stops the server that a variable names.
@@ -80,11 +64,6 @@ func (s *site) program(variable, address string, env []string, args ...string) (
 	return start, stop
 }
 
-func asJSON(value any) string {
-	text, _ := json.Marshal(value)
-	return string(text)
-}
-
 func readAndClose(body io.ReadCloser) ([]byte, error) {
 	defer func() { _ = body.Close() }()
 	return io.ReadAll(body)
@@ -92,7 +71,7 @@ func readAndClose(body io.ReadCloser) ([]byte, error) {
 
 func startS3(s *site) cloud {
 	const id, key = "tester", "s3-secret-for-tests"
-	address, _ := s.freeAddress()
+	address := freeAddress(s)
 	c := cloud{secret: key, airflow: []string{"AIRFLOW__LOGGING__REMOTE_BASE_LOG_FOLDER=s3://logs/team", "AWS_EC2_METADATA_DISABLED=true"}}
 	c.start, c.stop = s.program("MINIO", address,
 		[]string{"MINIO_ROOT_USER=" + id, "MINIO_ROOT_PASSWORD=" + key, "MINIO_UPDATE=off", "MINIO_CALLHOME_ENABLE=off", "MINIO_BROWSER=off"},
@@ -124,7 +103,8 @@ func startS3(s *site) cloud {
 func startAzure(s *site) cloud {
 	const account = "tester"
 	key := base64.StdEncoding.EncodeToString([]byte("azure-secret-for-tests"))
-	address, port := s.freeAddress()
+	address := freeAddress(s)
+	port := portOf(address)
 	service := "http://" + address + "/" + account
 	whole := fmt.Sprintf("DefaultEndpointsProtocol=http;AccountName=%s;AccountKey=%s;BlobEndpoint=%s", account, key, service)
 	c := cloud{
@@ -155,7 +135,7 @@ func startAzure(s *site) cloud {
 
 // startGCS puts the emulator, which checks no credentials, behind a token service that knows one account.
 func startGCS(s *site) cloud {
-	address, _ := s.freeAddress()
+	address := freeAddress(s)
 	emulator, err := fakestorage.NewServerWithOptions(fakestorage.Options{NoListener: true, Scheme: "http", ExternalURL: "http://" + address})
 	s.must(err)
 	emulator.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: "logs"})

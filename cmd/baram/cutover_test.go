@@ -5,7 +5,6 @@ package main
 import (
 	"database/sql"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -117,15 +116,6 @@ func (a liveAirflow) awaitTask(taskID, day, state string) {
 	})
 }
 
-func unusedAddress(t testing.TB) (address, port string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String(), fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
-}
-
 // startAirflow returns once Airflow schedules the site's DAG folder. The URL is that of a user who may only read its database.
 func startAirflow(s *site) (_ liveAirflow, url string) {
 	database := pgtest.Database(s)
@@ -134,7 +124,8 @@ func startAirflow(s *site) (_ liveAirflow, url string) {
 		s.Fatal(err)
 	}
 	s.Cleanup(func() { _ = db.Close() })
-	address, port := unusedAddress(s)
+	address := freeAddress(s)
+	port := portOf(address)
 	url = strings.Replace(database, "postgres://", "postgresql+psycopg2://", 1)
 	a := liveAirflow{site: s, db: db, env: environment(
 		"WHO=airflow", "SITE="+s.dir, "AIRFLOW_HOME="+s.path("airflow"), airflow2Key, "NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1",
@@ -223,7 +214,8 @@ func TestIntegrationImportFromAirflow2InMySQL(t *testing.T) {
 	if err != nil || filepath.Base(program) != "mysqld" {
 		t.Fatal("MYSQLD does not name the program mysqld; run make test-integration")
 	}
-	address, port := unusedAddress(t)
+	address := freeAddress(t)
+	port := portOf(address)
 	options := []string{"--no-defaults", "--user=root", "--datadir=" + s.path("mysql"), "--innodb-redo-log-capacity=8M", "--skip-log-bin", "--mysqlx=OFF"}
 	if out, err := exec.Command(program, append(options, "--initialize-insecure")...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

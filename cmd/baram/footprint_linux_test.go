@@ -4,11 +4,8 @@ package main
 
 import (
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -67,7 +64,7 @@ func BenchmarkFootprint(b *testing.B) {
 		b.ReportMetric((c.number(size)-stored)/tasks, "database-B/task")
 		c.exec(`VACUUM FULL`)
 		b.ReportMetric((c.number(size)-stored)/tasks, "packed-B/task")
-		b.ReportMetric(diskUsage(b, c.path("home/logs"))/tasks, "log-B/task")
+		b.ReportMetric(sizeOnDisk(c.path("home/logs"))/tasks, "log-B/task")
 	}
 	b.ReportMetric(0, "ns/op")
 }
@@ -83,17 +80,3 @@ func (s *site) number(query string) float64 {
 
 // residentMemory is in bytes, and leaves out the pages of the binary.
 func residentMemory(pid int) float64 { return statusOf(pid, "RssAnon") * 1024 }
-
-func diskUsage(t testing.TB, folder string) (bytes float64) {
-	err := filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
-		var info syscall.Stat_t
-		if syscall.Lstat(path, &info) == nil { // a log may have been compressed meanwhile
-			bytes += float64(info.Blocks) * 512
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return bytes
-}

@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // What a process uses, as Linux tells it.
@@ -54,10 +56,28 @@ func cpuOf(pid int) (own, ended float64) {
 	return (times[0] + times[1]) / ticks, (times[2] + times[3]) / ticks
 }
 
+// processorTime is a process's own milliseconds so far, which a busy machine sways less than the clock.
+func processorTime(pid int) float64 {
+	own, _ := cpuOf(pid)
+	return own * 1000
+}
+
 func cpuOfTree(pid int) float64 {
 	total, ended := cpuOf(pid)
 	for _, child := range childrenOf(pid) {
 		total += cpuOfTree(child)
 	}
 	return total + ended
+}
+
+// sizeOnDisk passes over what is deleted meanwhile.
+func sizeOnDisk(folder string) (bytes float64) {
+	_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
+		var info syscall.Stat_t
+		if syscall.Lstat(path, &info) == nil {
+			bytes += float64(info.Blocks) * 512
+		}
+		return nil
+	})
+	return bytes
 }

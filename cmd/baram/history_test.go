@@ -18,18 +18,6 @@ func formatOneSite(t *testing.T) *site {
 	return s
 }
 
-func (s *site) wantRows(query, want string) {
-	s.Helper()
-	if got := s.query(query); got != want {
-		s.Errorf("%s:\n%s\nwant:\n%s", query, got, want)
-	}
-}
-
-func (s *site) awaitRows(query, want string) {
-	s.Helper()
-	s.await(query+" to give "+want, func() bool { return s.query(query) == want })
-}
-
 func (s *site) cleanAll() string {
 	s.Helper()
 	return s.ok("db", "clean", "--clean-before-timestamp", "2200-01-01", "--yes").stdout

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os/exec"
 	"path/filepath"
@@ -63,16 +62,9 @@ func (s *site) ask(question answer) (result any) {
 
 func (s *site) getAs(authorization, path string) []byte {
 	s.Helper()
-	request, _ := http.NewRequestWithContext(s.Context(), http.MethodGet, s.url+path, nil)
-	request.Header.Set("Authorization", authorization)
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		s.Fatal(err)
-	}
-	defer func() { _ = reply.Body.Close() }()
-	body, err := io.ReadAll(reply.Body)
-	if err != nil || reply.StatusCode != http.StatusOK {
-		s.Fatalf("GET %s: %s %s %v", path, reply.Status, body, err)
+	status, body := s.request(authorization, http.MethodGet, path, "")
+	if status != http.StatusOK {
+		s.Fatalf("GET %s: %d %s", path, status, body)
 	}
 	return body
 }

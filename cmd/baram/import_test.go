@@ -78,16 +78,6 @@ func (s *site) importFrom(a oldAirflow, args ...string) outcome {
 	return s.ok(append([]string{"import", "airflow", "--db", a.url}, args...)...)
 }
 
-func wantIn(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	text = strings.Join(strings.Fields(text), " ")
-	for _, part := range parts {
-		if absent, negated := strings.CutPrefix(part, "!"); strings.Contains(text, absent) == negated {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
-	}
-}
-
 func (s *site) wantMarks(want ...string) {
 	s.Helper()
 	got := strings.FieldsFunc(s.marks(), func(r rune) bool { return r == '\n' })

@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -269,18 +267,8 @@ func (s cappedSite) newOperator() (ask func(method, path, body string) string) {
 	s.ok("users", "create", "-u", "operator", "-r", "Admin", "-p", "the right password")
 	token := strings.TrimSpace(s.ok("tokens", "create", "-u", "operator").stdout)
 	return func(method, path, body string) string {
-		request, err := http.NewRequestWithContext(s.Context(), method, s.url+path, strings.NewReader(body))
-		if err != nil {
-			s.Fatal(err)
-		}
-		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
-		reply, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err.Error()
-		}
-		defer func() { _ = reply.Body.Close() }()
-		text, _ := io.ReadAll(reply.Body)
-		return reply.Status + " " + string(text)
+		status, reply := s.request("Bearer "+token, method, path, body)
+		return fmt.Sprintf("%d %s", status, reply)
 	}
 }
 

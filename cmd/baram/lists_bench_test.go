@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -127,14 +126,4 @@ func listTotal(b *testing.B, url, token string) (total int, took time.Duration) 
 		b.Fatal(reply.Status, string(text), err)
 	}
 	return *list.Total, took
-}
-
-// processorTime is a process's milliseconds so far, which a busy machine sways less than the clock. Only Linux tells.
-func processorTime(pid int) float64 {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	var user, system float64
-	if fields := strings.Fields(string(stat)); len(fields) > 14 {
-		_, _ = fmt.Sscan(fields[13]+" "+fields[14], &user, &system)
-	}
-	return (user + system) * 10
 }

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -35,13 +34,6 @@ func airflowFile(t *testing.T, name string) string {
 		t.Fatalf("the installed Airflow has no %s", name)
 	}
 	return found[0]
-}
-
-func check[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 const contractDAGs = `
@@ -156,15 +148,11 @@ func within(value any, keys ...string) any {
 	return value
 }
 
-func (c *contract) send(method, path, body string) (status int, reply []byte) {
-	request := check(http.NewRequestWithContext(c.Context(), method, c.url+path, strings.NewReader(body)))
-	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}, "Accept": {"application/json"}}
-	response := check(http.DefaultClient.Do(request)) //nolint:bodyclose // on the next line
-	defer func() { _ = response.Body.Close() }()
-	return response.StatusCode, check(io.ReadAll(response.Body))
-}
-
 var parameter = regexp.MustCompile(`\{\w+\}`)
+
+func (c *contract) send(method, path, body string) (status int, reply []byte) {
+	return c.request("Bearer "+c.token, method, path, body)
+}
 
 func (c *contract) fill(template string) string {
 	return parameter.ReplaceAllStringFunc(template, func(name string) string { return url.PathEscape(c.names[strings.Trim(name, "{}")]) })

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -88,6 +88,13 @@ func (s *site) tidy() {
 	}
 	if s.Failed() {
 		s.Logf("marks:\n%s\nserver:\n%s", s.marks(), s.said())
+	}
+}
+
+func (s *site) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
 	}
 }
 
@@ -214,6 +221,17 @@ func (s *site) awaitListed(dagID string, listed bool) {
 	})
 }
 
+// request calls the API with that header of authorization.
+func (s *site) request(authorization, method, path, body string) (status int, reply []byte) {
+	s.Helper()
+	request := check(http.NewRequestWithContext(s.Context(), method, s.url+path, strings.NewReader(body)))
+	request.Header = http.Header{"Authorization": {authorization}, "Content-Type": {"application/json"}, "Accept": {"application/json"}}
+	response, err := http.DefaultClient.Do(request)
+	s.must(err)
+	defer func() { _ = response.Body.Close() }()
+	return response.StatusCode, check(io.ReadAll(response.Body))
+}
+
 type listedRun struct {
 	ID             string `json:"run_id"`
 	State, Waiting string
@@ -278,6 +296,18 @@ func (s *site) query(query string) string {
 	return lines.String
 }
 
+func (s *site) wantRows(query, want string) {
+	s.Helper()
+	if got := s.query(query); got != want {
+		s.Errorf("%s:\n%s\nwant:\n%s", query, got, want)
+	}
+}
+
+func (s *site) awaitRows(query, want string) {
+	s.Helper()
+	s.await(query+" to give "+want, func() bool { return s.query(query) == want })
+}
+
 func (s *site) wantTasks(want string) {
 	s.Helper()
 	if got := s.query(`SELECT task_id || ' ' || state || ' ' || try FROM task_instance ORDER BY run_id, task_id`); got != want {
@@ -292,16 +322,6 @@ func (s *site) markedPIDs() (pids []int) {
 		pids = append(pids, pid)
 	}
 	return pids
-}
-
-// freeAddress is for what must come back at the same address.
-func freeAddress(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
 }
 
 // alive takes a zombie for dead: in a container, nothing may ever reap it.

@@ -5,11 +5,9 @@ package main
 import (
 	"database/sql"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -66,18 +64,6 @@ func (s *soak) sample() {
 		return err
 	})
 	s.samples = append(s.samples, soakSample{time.Since(s.began), values})
-}
-
-// sizeOnDisk passes over what is deleted meanwhile.
-func sizeOnDisk(folder string) (bytes float64) {
-	const block = 4096
-	_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
-		if info, err := os.Lstat(path); err == nil {
-			bytes += float64((info.Size() + block - 1) / block * block)
-		}
-		return nil
-	})
-	return bytes
 }
 
 // wantFlat compares each gauge's early and late medians: the server's within the life of the long one, and the others over the whole time.

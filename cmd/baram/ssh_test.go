@@ -386,7 +386,7 @@ func TestIntegrationSSHDroppedConnection(t *testing.T) {
 	d := startSSHD(s, "deploy")
 	cut, dead, mute := d.layCable(), d.layCable(), d.layCable()
 	mute.dead.Store(true)
-	_, closed := s.freeAddress()
+	closed := portOf(freeAddress(s))
 	for id, port := range map[string]string{"cut": cut.port, "dead": dead.port, "mute": mute.port, "closed": closed} {
 		d.connection(id, port, sshPassword, nil)
 	}

@@ -37,7 +37,8 @@ func startSSHD(s *site, user string) *sshd {
 	s.must(err)
 	s.Cleanup(func() { _ = os.RemoveAll(dir) })
 	d := &sshd{s: s, dir: dir, user: user}
-	d.address, d.port = s.freeAddress()
+	d.address = freeAddress(s)
+	d.port = portOf(d.address)
 
 	server := exec.Command("/usr/sbin/sshd", "-D", "-f", d.path("config"), "-E", d.path("log"))
 	uid, gid := os.Getuid(), os.Getgid()

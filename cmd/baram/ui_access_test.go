@@ -100,7 +100,7 @@ func TestIntegrationPagesOfferOnlyWhatALoginMayOpen(t *testing.T) {
 	s := newSite(t)
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
 	t.Cleanup(down.Close)
-	s.put("home/baram.toml", "[[alerts]]\nkind = \"webhook\"\nurl = "+quoted(down.URL))
+	s.put("home/baram.toml", "[[alerts]]\nkind = \"webhook\"\nurl = "+asJSON(down.URL))
 	for _, team := range []string{"sales", "payroll"} {
 		s.putDAG("dags/"+team+".py", strings.ReplaceAll(teamDAGs, "TEAM", team))
 	}

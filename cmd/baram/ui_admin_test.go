@@ -46,7 +46,7 @@ func (b *browser) submit(button string, fields ...string) {
 // inRow presses a button of the row that has this id.
 func (b *browser) inRow(id, button string) {
 	b.Helper()
-	b.click("[id="+quoted(id)+"] :is(a, button)", button)
+	b.click("[id="+asJSON(id)+"] :is(a, button)", button)
 }
 
 // choose picks a file with this text in the dialog.
@@ -54,7 +54,7 @@ func (b *browser) choose(name, text string) {
 	b.Helper()
 	b.see("dialog [type=file]", "")
 	b.eval(`((chosen) => {
-		chosen.items.add(new File([` + quoted(text) + `], ` + quoted(name) + `));
+		chosen.items.add(new File([` + asJSON(text) + `], ` + asJSON(name) + `));
 		document.querySelector("dialog [type=file]").files = chosen.files;
 	})(new DataTransfer())`)
 }

@@ -40,7 +40,7 @@ func (b *browser) timePage(bench *testing.B, path, selector string, count int) {
 	for i := range drawn {
 		b.open(path)
 		drawn[i] = check(strconv.ParseFloat(b.eval(`new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))`), 64))
-		if shown := b.eval(`document.querySelectorAll(` + quoted(selector) + `).length`); shown != strconv.Itoa(count) {
+		if shown := b.eval(`document.querySelectorAll(` + asJSON(selector) + `).length`); shown != strconv.Itoa(count) {
 			bench.Fatalf("the page has %s of %s, want %d", shown, selector, count)
 		}
 	}

@@ -111,7 +111,7 @@ with DAG("mapped", schedule="@once", start_date=datetime(2021, 3, 1)):
 	}
 	seeNames := func(names string) {
 		t.Helper()
-		b.until(`[...document.querySelectorAll(".name .clip")].map((e) => e.textContent).join(" ") === ` + quoted(names))
+		b.until(`[...document.querySelectorAll(".name .clip")].map((e) => e.textContent).join(" ") === ` + asJSON(names))
 	}
 
 	b.open("/dags/days?runs=10")

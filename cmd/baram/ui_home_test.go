@@ -38,7 +38,7 @@ with DAG("feed", schedule="@once", start_date=pendulum.parse(os.environ["AN_HOUR
 // seeDAGs waits for the home page to list just these.
 func (b *browser) seeDAGs(ids ...string) {
 	b.Helper()
-	b.until(`[...document.querySelectorAll("#dag-list tbody tr")].map((row) => row.id.slice(4)).join() === ` + quoted(strings.Join(ids, ",")))
+	b.until(`[...document.querySelectorAll("#dag-list tbody tr")].map((row) => row.id.slice(4)).join() === ` + asJSON(strings.Join(ids, ",")))
 }
 
 func TestIntegrationHomePage(t *testing.T) {

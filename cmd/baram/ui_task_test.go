@@ -140,7 +140,7 @@ from airflow.models.param import Param
 from airflow.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.utils.task_group import TaskGroup
 
-M = `+quoted(planted)+`
+M = `+asJSON(planted)+`
 
 class Link(BaseOperatorLink):
     name = ""

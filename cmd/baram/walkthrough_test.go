@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -115,8 +114,7 @@ func TestWalkthroughsOfTheExamples(t *testing.T) {
 	for _, page := range pages {
 		t.Run(filepath.Base(filepath.Dir(page)), func(t *testing.T) {
 			t.Parallel()
-			_, port, _ := net.SplitHostPort(freeAddress(t))
-			newTerminal(t, filepath.Dir(page)).follow(strings.ReplaceAll(string(read(t, page)), "8099", port))
+			newTerminal(t, filepath.Dir(page)).follow(strings.ReplaceAll(string(read(t, page)), "8099", portOf(freeAddress(t))))
 		})
 	}
 }

@@ -62,31 +62,12 @@ func (c client) see(request, body, paths, want string) {
 	}
 	var values []string
 	for path := range strings.FieldsSeq(paths) {
-		text, _ := json.Marshal(valueAt(reply, path))
+		text, _ := json.Marshal(pick(reply, path))
 		values = append(values, strings.ReplaceAll(string(text), `"`, ""))
 	}
 	if have := strings.Join(values, " "); have != want {
 		c.Errorf("%s %s\n%s:\n got %s\nwant %s", request, body, paths, have, want)
 	}
-}
-
-func valueAt(value any, path string) any {
-	first, rest, _ := strings.Cut(path, ".")
-	switch value := value.(type) {
-	case map[string]any:
-		if inner, ok := value[first]; ok {
-			return valueAt(inner, rest)
-		} else if path != "" {
-			return "absent"
-		}
-	case []any:
-		each := []any{}
-		for _, item := range value {
-			each = append(each, valueAt(item, rest))
-		}
-		return each
-	}
-	return value
 }
 
 func (c client) awaitState(path, state string) {
@@ -308,7 +289,7 @@ func followsALog(r *rig) {
 	var followed, token string
 	read := func() (more bool) {
 		reply := r.want(200, "GET "+run+"/taskInstances/talk/logs/1?token="+token)
-		for _, event := range valueAt(reply, "content.*.event").([]any) {
+		for _, event := range pick(reply, "content.*.event").([]any) {
 			followed += event.(string)
 		}
 		token, more = reply["continuation_token"].(string)

@@ -3,7 +3,6 @@ package api_test
 import (
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -11,30 +10,11 @@ import (
 	"github.com/baram-project/baram/internal/control"
 )
 
-// dig follows a path such as "pools.0.name" into JSON, where * takes every item of a list.
-func dig(value any, path string) any {
-	if path == "" {
-		return value
-	}
-	step, rest, _ := strings.Cut(path, ".")
-	if items, ok := value.([]any); ok && step == "*" {
-		all := []any{}
-		for _, item := range items {
-			all = append(all, dig(item, rest))
-		}
-		return all
-	} else if i, err := strconv.Atoi(step); err == nil && i < len(items) {
-		return dig(items[i], rest)
-	}
-	object, _ := value.(map[string]any)
-	return dig(object[step], rest)
-}
-
 // glance prints the parts of a reply at some paths, which are separated by spaces.
 func glance(reply map[string]any, paths string) string {
 	var parts []string
 	for path := range strings.FieldsSeq(paths) {
-		parts = append(parts, fmt.Sprint(dig(reply, path)))
+		parts = append(parts, fmt.Sprint(pick(reply, path)))
 	}
 	return strings.Join(parts, " ")
 }

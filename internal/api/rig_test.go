@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -177,4 +178,28 @@ func (b *syncedBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.text.String()
+}
+
+// pick follows a path such as "dags.0.dag_id" into JSON, where * takes every item of a list.
+func pick(value any, path string) any {
+	step, rest, _ := strings.Cut(path, ".")
+	items, _ := value.([]any)
+	object, _ := value.(map[string]any)
+	index, err := strconv.Atoi(step)
+	switch {
+	case path == "":
+		return value
+	case step == "*":
+		picked := []any{}
+		for _, item := range items {
+			picked = append(picked, pick(item, rest))
+		}
+		return picked
+	case err == nil && index < len(items):
+		return pick(items[index], rest)
+	}
+	if field, ok := object[step]; ok {
+		return pick(field, rest)
+	}
+	return "absent"
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -62,30 +61,6 @@ with sdk.DAG("three", on_failure_callback=lambda _: time.sleep(0.2)):
     EmptyOperator(task_id="only")
 `,
 	"dags/broken.py": "import airflow  # a DAG\nraise ValueError('no good')\n",
-}
-
-// pick follows a path such as "dags.0.dag_id" into JSON, where * takes every item of a list.
-func pick(value any, path string) any {
-	step, rest, _ := strings.Cut(path, ".")
-	items, _ := value.([]any)
-	object, _ := value.(map[string]any)
-	index, err := strconv.Atoi(step)
-	switch {
-	case path == "":
-		return value
-	case step == "*":
-		picked := []any{}
-		for _, item := range items {
-			picked = append(picked, pick(item, rest))
-		}
-		return picked
-	case err == nil && index < len(items):
-		return pick(items[index], rest)
-	}
-	if field, ok := object[step]; ok {
-		return pick(field, rest)
-	}
-	return "absent"
 }
 
 // v1 makes a request below /api/v1, whose body follows its path. Each expectation is a path and the JSON there.

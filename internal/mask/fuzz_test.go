@@ -6,27 +6,6 @@ import (
 	"testing"
 )
 
-// hideSlowly marks every byte of every occurrence, and writes one [Hidden] for those that overlap.
-func hideSlowly(text string, spellings []string) string {
-	var out strings.Builder
-	covered := 0
-	for i := range len(text) {
-		end := covered
-		for _, spelling := range spellings {
-			if strings.HasPrefix(text[i:], spelling) {
-				end = max(end, i+len(spelling))
-			}
-		}
-		if i >= covered && end > i {
-			out.WriteString(Hidden)
-		} else if i >= covered {
-			out.WriteByte(text[i])
-		}
-		covered = end
-	}
-	return out.String()
-}
-
 func FuzzStream(f *testing.F) {
 	f.Add("hunter2", "ter2 and", "say \x00 and \x01 but hunter", []byte{3, 1, 7})
 	f.Add("aaaaa", "a", "aaaa\x00aa", []byte{1})
@@ -38,7 +17,7 @@ func FuzzStream(f *testing.F) {
 		if len(text) > 1<<12 || len(first)+len(second) > 1<<9 {
 			t.Skip("too long for the slow way")
 		}
-		want := hideSlowly(text, secrets.Spellings())
+		want := slowly(secrets.Spellings(), text)
 		if got := secrets.Text(text); got != want {
 			t.Fatalf("in one piece, %q gives %q; want %q", text, got, want)
 		}
