@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -233,14 +234,19 @@ func (s cappedSite) wantCommandsRefused() {
 	s.refuses("limit of 1s ... simplify", trigger(`{"references": [1]}`)...)
 	s.refuses("limit of 1s ... simplify", trigger(`{"words": [`+strings.Repeat(`"`+strings.Repeat("a", 50)+`!",`, 2000)+`""]}`)...)
 	s.refuses("up to 250", "dags", "trigger", "good", "--run-id", long)
-	s.refuses("1000", "dags", "note", "greedy", "r", long)
-	s.refuses("1000", "dags", "next-execution", "good", "-n", "1000000000")
-	s.refuses("100000", "backfill", "create", "--dag-id", "good", "--from-date", "2000-01-01", "--to-date", "2020-01-01")
-	s.refuses("1 to 1000", "backfill", "create", "--dag-id", "good", "--from-date", "2000-01-01", "--to-date", "2000-01-01", "--max-active-runs", "1001")
-	s.refuses("20000", "simulate", s.path("dags/good.py"), "--dag", "good", "--from", "2000-01-01", "--to", "2020-01-01")
+	s.refuses("the limit is 1000\n", "dags", "note", "greedy", "r", long)
+	s.refuses("from 1 to 1000\n", "dags", "next-execution", "good", "-n", "1000000000")
+	s.refuses("more than 100000 runs ... split it", "backfill", "create", "--dag-id", "good", "--from-date", "2000-01-01", "--to-date", "2020-01-01")
+	s.refuses("1 to 1000\n", "backfill", "create", "--dag-id", "good", "--from-date", "2000-01-01", "--to-date", "2000-01-01", "--max-active-runs", "1001")
+	s.refuses("more than 20000 runs ... shorten it", "simulate", s.path("dags/good.py"), "--dag", "good", "--from", "2000-01-01", "--to", "2020-01-01")
 	s.refuses("repeat count", "tasks", "clear", "greedy", "--yes", "-t", "((a{1000}){1000}){1000}")
 	s.refuses("1 to 250", "connections", "add", long, "--conn-type", "generic")
 	s.refuses("limit of 250", "variables", "set", long, "v")
+	s.refuses("from 0 to 10000,", "audit", "--limit", "10001")
+	s.refuses("at most 1000 alerts", append([]string{"alerts", "resend"}, slices.Repeat([]string{"1"}, 1001)...)...)
+	s.refuses("1 to 256 characters", "users", "create", "-r", "viewer", "--use-random-password", "-u", long)
+	s.refuses("at most 512 bytes", "users", "create", "-r", "viewer", "--use-random-password", "-u", "u", "-e", long)
+	s.refuses("at most 200 bytes", "tokens", "create", "-u", "admin", "--label", long)
 }
 
 func (s cappedSite) wantImportsRefused() {
@@ -284,14 +290,14 @@ func (s cappedSite) wantRequestsRefused() {
 		{"GET", "/api/v2/dags?dag_id_pattern=" + strings.Repeat("x", 80_000), "", "431"},
 		{"GET", "/api/v2/dags?limit=1000000000", "", "200"},
 		{"GET", "/api/v2/dags?" + strings.Repeat("order_by=dag_id&", 1000), "", "400 ... at most 10 fields"},
-		{"PATCH", "/api/v2/variables", `{"actions": ` + many(`{"action": "delete", "entities": []}`, 10_000) + `}`, "422 ... 100"},
-		{"PATCH", "/api/v2/variables", `{"actions": [{"action": "delete", "entities": ` + many(`"k"`, 100_000) + `}]}`, "422 ... 1000"},
-		{"GET", "/api/baram/sla/misses?offset=1000000000", "", "100000"},
-		{"GET", "/api/baram/events?" + strings.Repeat("dag_id=good&", 101), "", "422 ... 100"},
-		{"POST", "/api/v2/connections", `{"conn_type": "generic", "connection_id": ` + text(201) + `}`, "422 ... 200"},
-		{"POST", "/api/v2/pools", `{"slots": 1, "name": ` + text(257) + `}`, "422 ... 256"},
-		{"POST", "/api/baram/silences", `{"until": "2200-01-01T00:00:00Z", "dags": ` + text(251) + `}`, "422 ... 250"},
-		{"POST", "/api/baram/silences", `{"until": "2200-01-01T00:00:00Z", "dags": "*", "reason": ` + text(1001) + `}`, "422 ... 1000"},
+		{"PATCH", "/api/v2/variables", `{"actions": ` + many(`{"action": "delete", "entities": []}`, 10_000) + `}`, `422 ... = 100"`},
+		{"PATCH", "/api/v2/variables", `{"actions": [{"action": "delete", "entities": ` + many(`"k"`, 100_000) + `}]}`, `422 ... = 1000"`},
+		{"GET", "/api/baram/sla/misses?offset=1000000000", "", "400 ... at most 100000;"},
+		{"GET", "/api/baram/events?" + strings.Repeat("dag_id=good&", 101), "", `422 ... = 100"`},
+		{"POST", "/api/v2/connections", `{"conn_type": "generic", "connection_id": ` + text(201) + `}`, `422 ... = 200"`},
+		{"POST", "/api/v2/pools", `{"slots": 1, "name": ` + text(257) + `}`, `422 ... = 256"`},
+		{"POST", "/api/baram/silences", `{"until": "2200-01-01T00:00:00Z", "dags": ` + text(251) + `}`, `422 ... = 250"`},
+		{"POST", "/api/baram/silences", `{"until": "2200-01-01T00:00:00Z", "dags": "*", "reason": ` + text(1001) + `}`, `422 ... = 1000"`},
 		{"POST", "/api/baram/users", `{"username": "u", "role": "viewer", "password": ` + text(1025) + `}`, "at most 1024 bytes"},
 		{"POST", "/api/baram/users", `{"username": "u", "role": "viewer", "dags": ` + many(`"a*"`, 101) + `}`, "the 100 allowed"},
 		{"POST", "/api/baram/users", `{"username": "u", "role": "viewer", "dags": [` + text(251) + `]}`, "at most 250 characters ... shorten"},

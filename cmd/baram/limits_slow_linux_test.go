@@ -73,6 +73,13 @@ func TestLimitsOfALoad(t *testing.T) {
 	s.refuses("still loading after 3s ... gives no run", "check", s.path("dags"))
 }
 
+func TestLimitsOfShownCode(t *testing.T) {
+	s := newSlowSite(t)
+	s.putDAG("dags/d.py", strings.Repeat("#"+strings.Repeat("x", 1022)+"\n", 16<<10)+emptyDAG(`"d"`))
+	s.serve("d")
+	s.wantSaid(s.newOperator()("GET", "/api/v2/dagSources/d", ""), "larger than the 16777216 bytes that can be shown")
+}
+
 func TestLimitsOfRepairs(t *testing.T) {
 	s := newSlowSite(t)
 	s.putDAG("dags/d.py", limitsPrelude+"for name in 'long', 'wide':\n    with DAG(name, schedule=None): tasks([0])")
@@ -191,6 +198,8 @@ func TestLimitsOfRecords(t *testing.T) {
 	}
 	announce("b", "")
 	s.awaitRun("d", "success")
+	search := s.newVisitor("reader", "viewer").ask("GET /dags/d/runs/" + s.runs("d")[0].ID + "/tasks/t0?q=" + strings.Repeat("x", 501))
+	s.wantSaid(search.text, "at most 500 bytes")
 	for path, want := range map[string]int{
 		"/api/v2/assets/events?limit=1000000":                                  1000,
 		"/api/v2/dags/d/dagRuns/" + s.runs("d")[0].ID + "/upstreamAssetEvents": 1000 + 1,
