@@ -46,7 +46,7 @@ func TestMain(m *testing.M) {
 // environment keeps the developer's own settings out of the tests.
 func environment(more ...string) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "AIRFLOW") || strings.HasPrefix(entry, "OTEL_") ||
+		return strings.HasPrefix(entry, "AIRFLOW") || strings.HasPrefix(entry, "OTEL_") || strings.HasPrefix(entry, "GOGC=") ||
 			strings.HasPrefix(entry, "BARAM_") && !strings.HasPrefix(entry, "BARAM_PYTHON=")
 	})
 	env = append(env, "XDG_CACHE_HOME="+filepath.Join(filepath.Dir(binary), "cache"))
