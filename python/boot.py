@@ -62,6 +62,10 @@ def boot() -> None:
     if os.environ.pop("BARAM_FIXED_HASH_SEED", None):
         del os.environ["PYTHONHASHSEED"]
 
+    from airflow._runtime import heap
+
+    heap.reserve()
+
     from airflow._runtime.main import main
 
     main(CHANNEL)

@@ -49,7 +49,6 @@ func (p *Process) Serve() (*ForkServer, error) {
 // A request's first byte says what is wanted.
 const (
 	wantFork  = "f"
-	wantSpare = "a" // a fork that nobody waits for yet, which has time to get ready
 	wantShell = "s"
 )
 

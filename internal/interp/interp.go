@@ -116,12 +116,8 @@ func (i *Interpreter) supply(ctx context.Context, server *ForkServer) {
 	defer close(i.closed)
 	defer func() { server.Close() }()
 	for {
-		wanted := wantSpare
-		if i.waiting.Load() > 0 {
-			wanted = wantFork
-		}
 		var next forked
-		if next.process, next.err = server.start(wanted); errors.Is(next.err, errServerGone) {
+		if next.process, next.err = server.Fork(); errors.Is(next.err, errServerGone) {
 			server.Close()
 			var replacement *ForkServer
 			if replacement, next.err = i.warm(ctx); next.err == nil {

@@ -109,6 +109,13 @@ def test_policies_change_what_is_described_and_what_runs(binary):
     assert "does not call task_instance_mutation_hook" in warning["message"]
 
 
+def test_policies_may_be_a_package_that_appears_later(binary):
+    draft = in_dag("pass", "tags=['draft']")
+    assert binary.describe(draft)["dags"]
+    binary.write(POLICIES, "airflow_local_settings/__init__.py")
+    assert binary.describe(draft)["dags"] == []
+
+
 def test_policies_skip_and_refuse(binary):
     binary.write(POLICIES, "airflow_local_settings.py")
     assert binary.describe(in_dag("pass", "tags=['draft']"))["dags"] == []

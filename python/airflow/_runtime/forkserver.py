@@ -19,8 +19,7 @@ from airflow._runtime import channel, sessions, shells
 # gives half as long as the one above it, so that it has killed its children before it is killed.
 _grace_seconds = 2.0
 
-# What a request can be, beside one for a fork that is needed now.
-AHEAD_OF_NEED, _SHELL = b"a", b"s"
+_SHELL = b"s"  # any other request is for a fork
 
 _RECHECK_MILLISECONDS = 1000 * sessions.Leaderless.RECHECK_SECONDS
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
@@ -41,8 +40,8 @@ class _ForkServer:
             number: signal.signal(number, lambda *_: None) for number in (signal.SIGCHLD, signal.SIGTERM)
         }
 
-    def serve(self) -> bytes:
-        """Return its request in each child. The server itself never returns."""
+    def serve(self) -> None:
+        """Return in each child. The server itself never returns."""
         events = select.poll()
         events.register(self._requests, select.POLLIN)
         events.register(self._signals, select.POLLIN)
@@ -62,7 +61,7 @@ class _ForkServer:
                         break
                     is_started = wanted == _SHELL and self._start_shell(descriptors)
                     if not is_started and self._fork(descriptors):
-                        return wanted
+                        return
                     for descriptor in descriptors:
                         os.close(descriptor)
         self._end_children()
@@ -145,10 +144,10 @@ class _ForkServer:
         self._requests.sendall(json.dumps(event).encode() + b"\n")
 
 
-def serve() -> bytes:
-    """Turn this process into a fork server. Returns what was asked for in each child, attached to its own channel."""
+def serve() -> None:
+    """Turn this process into a fork server. Returns in each child, which is attached to its own channel."""
     sys.stdout.flush()
     sys.stderr.flush()
     # Frozen objects are never scanned, so a child's collector leaves their pages shared.
     gc.freeze()
-    return _ForkServer(channel.detach()).serve()
+    _ForkServer(channel.detach()).serve()

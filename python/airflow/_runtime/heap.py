@@ -8,21 +8,79 @@ from __future__ import annotations
 import contextlib
 import gc
 import sys
-from types import CodeType
+from collections.abc import Collection, Iterator
+from types import CodeType, FunctionType
 
-_SMALL_OBJECT_SIZES = range(16, 513, 16)
+# There is no public way to do most of this, so it is done only where the layout of an object is known.
+_IS_KNOWN = (
+    sys.implementation.name == "cpython"
+    and sys.version_info[:2] in ((3, 12), (3, 13))
+    and not sys.abiflags
+    and sys.maxsize > 2**32
+)
+# A slim image may lack libffi, and a static build has no symbols to look up.
+_NO_CTYPES = (ImportError, OSError, AttributeError)
+_CODE_OF_FUNCTION = 48  # the field's offset
+
+_SMALL_SIZES = range(16, 1041, 16)  # those that Python's allocator, or else glibc's, keeps lists of
+_RESERVE = 10 << 20
 _HUGE_PAGE = 2 << 20
 _MADV_COLLAPSE = 25
+
+_kept: list[object] = []
+
+
+def reserve() -> None:
+    """Have Python take its next arenas in one piece. Between the libraries that imports map, no huge page would fit."""
+    if _IS_KNOWN and sys.platform == "linux":
+        blocks = [bytes(479) for _ in range(_RESERVE // 512)]
+        _kept.extend(blocks[::1024])  # an arena that is left empty is given back
+
+
+@contextlib.contextmanager
+def gathering_code(modules: Collection[str]) -> Iterator[None]:
+    """Move the code of the functions that the block calls, and of those in the modules, to one place.
+
+    Python writes to bytecode as it runs it, so that each function would dirty another page.
+    """
+    called: dict[int, CodeType] = {}  # by id, since alike code in two files is equal
+    profiler = sys.getprofile()
+    sys.setprofile(lambda frame, *_: called.setdefault(id(frame.f_code), frame.f_code))
+    try:
+        yield
+    finally:
+        sys.setprofile(profiler)
+    if _IS_KNOWN:
+        functions = [item for item in gc.get_objects() if type(item) is FunctionType]
+        with contextlib.suppress(*_NO_CTYPES):
+            _move_code([item for item in functions if id(item.__code__) in called or item.__module__ in modules])
+
+
+def _move_code(functions: list[FunctionType]) -> None:
+    from ctypes import c_size_t, py_object, pythonapi
+
+    _fill_gaps()
+    copies: dict[int, CodeType] = {}
+    for function in functions:
+        # Assigning to __code__ would keep Python from ever specialising the function's calls.
+        field = c_size_t.from_address(id(function) + _CODE_OF_FUNCTION)
+        if field.value == id(function.__code__):
+            pythonapi.Py_IncRef(py_object(copy := _copy_of(function.__code__, copies)))
+            field.value = id(copy)
+
+
+def _copy_of(code: CodeType, copies: dict[int, CodeType]) -> CodeType:
+    if id(code) not in copies:
+        constants = (_copy_of(item, copies) if type(item) is CodeType else item for item in code.co_consts)
+        copies[id(code)] = code.replace(co_consts=tuple(constants))
+    return copies[id(code)]
 
 
 def prepare_for_forks() -> None:
     gc.collect()
-    # There is no public way to do it, so only where the layout of an object is known.
-    known = sys.implementation.name == "cpython" and sys.version_info[:2] in ((3, 12), (3, 13))
-    if not known or sys.abiflags or sys.maxsize < 2**32:
+    if not _IS_KNOWN:
         return
-    # A slim image may lack libffi, and a static build has no symbols to look up.
-    with contextlib.suppress(ImportError, OSError, AttributeError):
+    with contextlib.suppress(*_NO_CTYPES):
         _make_immortal()
         _fill_gaps()
         if sys.platform == "linux":
@@ -53,11 +111,11 @@ def _fill_gaps() -> None:
     import ctypes
 
     allocate = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t)(("PyObject_Malloc", ctypes.pythonapi))
-    for size in _SMALL_OBJECT_SIZES:
+    for size in _SMALL_SIZES:
         last = in_a_row = 0
         for _ in range((1 << 20) // size):  # with another allocator than Python's, there may never be a row
             address = allocate(size)
-            last, in_a_row = address, in_a_row + size if address == last + size else 0
+            last, in_a_row = address, in_a_row + size if 0 < address - last <= size + 16 else 0
             if in_a_row >= 8192:
                 break
 

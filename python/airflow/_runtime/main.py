@@ -6,7 +6,7 @@ import faulthandler
 import signal
 from typing import Any
 
-from airflow._runtime import channel, commands, forkserver, start_method, warming
+from airflow._runtime import channel, commands, forkserver, start_method
 
 
 def _too_large(file: str) -> dict[str, Any]:
@@ -33,8 +33,7 @@ def main(descriptor: int) -> None:
         except channel.CallError:
             commands.exit_process(0)
         if command["command"] == "serve":
-            if forkserver.serve() == forkserver.AHEAD_OF_NEED:
-                warming.claim_pages()
+            forkserver.serve()
             outcome = {}
         else:
             outcome = commands.carry_out(command)

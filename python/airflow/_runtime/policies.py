@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import glob
+import os
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -36,9 +37,22 @@ def any_installed() -> bool:
     return False
 
 
+@functools.cache
+def had_local_settings() -> bool:
+    """Asked once, for the ways to be found other than as a file or a folder on the path."""
+    return find_spec(_LOCAL_SETTINGS) is not None
+
+
+def _has_local_settings() -> bool:
+    # A search in vain would be an eighth of a small file's load.
+    places = (f"{folder or os.curdir}/{_LOCAL_SETTINGS}" for folder in sys.path)
+    may_have = had_local_settings() or any(os.access(place + end, os.F_OK) for place in places for end in (".py", ""))
+    return may_have and find_spec(_LOCAL_SETTINGS) is not None
+
+
 def load() -> list[Any]:
     """The modules that hold policies, in the order that they apply."""
-    modules = [import_module(_LOCAL_SETTINGS)] if _LOCAL_SETTINGS in sys.modules or find_spec(_LOCAL_SETTINGS) else []
+    modules = [import_module(_LOCAL_SETTINGS)] if _LOCAL_SETTINGS in sys.modules or _has_local_settings() else []
     if any_installed():
         from importlib.metadata import entry_points
 

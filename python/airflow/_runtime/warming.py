@@ -25,6 +25,8 @@ from airflow.providers.standard.operators.bash import BashOperator
 
 # Python specialises a function's bytecode in place over its first calls.
 _REHEARSALS = 10
+# Every fork also runs these, which a rehearsal cannot.
+_UNREHEARSED = {f"airflow._runtime.{name}" for name in ("forkserver", "commands", "loading", "bytecode", "policies")}
 # A bad setting or a full disk is reported by the load or the task that meets it.
 _REPORTED_LATER = (AirflowException, OSError, ValueError, KeyError)
 
@@ -40,29 +42,22 @@ def warm_up() -> None:
         pendulum.now("Europe/Paris").format("YYYY-MM-DD")
         # An attempt would import the team's XCom backend into the fork server, or switch its user.
         may_attempt = not (xcom.has_backend() or conf.get("core", "default_impersonation", ""))
-        for _ in range(_REHEARSALS):
-            describing.describe_dag(dag := _rehearse_load())
+        for done in range(_REHEARSALS):
+            # The first time also fills caches, with code that a fork does not run.
+            with heap.gathering_code(_UNREHEARSED) if done == 1 else contextlib.nullcontext():
+                dag = _rehearse_load()
+                loading.unshareable()
+                if may_attempt:
+                    _rehearse_attempt(dag)
+            describing.describe_dag(dag)
             task_caveats.find([dag])
-            _rehearse_search()
+            find_spec("no_such_module")
             _rehearse_template(dag)
-            if may_attempt:
-                _rehearse_attempt(dag)
         tempfile.gettempdir()
         policies.any_installed()
+        policies.had_local_settings()
     syntax_caveats.note_preloaded()
     heap.prepare_for_forks()
-
-
-def claim_pages() -> None:
-    """Have a fork that was made ahead of need copy the pages that a load will write to, while nobody waits for it."""
-    with contextlib.suppress(*_REPORTED_LATER):
-        _rehearse_search()
-        _rehearse_load()
-
-
-def _rehearse_search() -> None:
-    find_spec("no_such_module")
-    loading.unshareable()
 
 
 def _rehearse_load() -> DAG:
@@ -84,8 +79,8 @@ def _rehearse_template(dag: DAG) -> None:
 
 def _rehearse_attempt(dag: DAG) -> None:
     instance = {"dag_id": dag.dag_id, "task_id": "mapped", "map_index": 0, "state": "running", "try_number": 1}
-    command = {"instance": instance, "run": _RUN, "lengths": {"step": 1}}
-    answers = {"next": command, "xcom.item": 1, "result": {"state": "success"}}
+    command = {"instance": instance, "run": _RUN, "lengths": {"step": 1}, "item": 1}
+    answers = {"next": command, "result": {"state": "success"}}
     handler: Any = logging.root.handlers[0]
     log = handler.setStream(io.StringIO())
     try:
