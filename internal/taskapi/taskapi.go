@@ -38,6 +38,8 @@ type Assignment struct {
 	PreviousDate    time.Time      `json:"previous_logical_date,omitzero"`
 	NextDate        time.Time      `json:"next_logical_date,omitzero"`
 	Lengths         map[string]int `json:"lengths,omitzero"`
+	// Item is the one at a mapped instance's index, if it maps over one plain task. It would be the process's first call.
+	Item *json.RawMessage `json:"item,omitzero"`
 
 	// For a callback.
 	State        dag.TaskState `json:"state,omitzero"`
@@ -97,6 +99,7 @@ func (s *Service) assign(ctx context.Context, claimed plan.Claimed) (_ Assignmen
 	switch {
 	case claimed.Instance != nil:
 		a.Instance, a.Run = *claimed.Instance, *claimed.Run
+		err = s.readItem(ctx, &a)
 	case claimed.Late != nil:
 		err = s.readMissed(ctx, claimed.Late, &a)
 	default:
@@ -108,6 +111,15 @@ func (s *Service) assign(ctx context.Context, claimed plan.Claimed) (_ Assignmen
 	err = a.FindNeighbours(ctx, s.Store, claimed.Schedule)
 	// This process may have been frozen since the commit, and the task be another leader's by now.
 	return a, cmp.Or(err, s.Store.CheckLease())
+}
+
+func (s *Service) readItem(ctx context.Context, a *Assignment) (err error) {
+	if len(a.Lengths) == 1 {
+		for task := range a.Lengths {
+			a.Item, err = s.Store.Item(ctx, store.Slice{RunKey: a.Run.RunKey, TaskID: task, Offset: a.Instance.MapIndex})
+		}
+	}
+	return err
 }
 
 // readSubject fills in what a callback is about.
@@ -173,7 +185,7 @@ func (s *Service) Finish(ctx context.Context, token dag.Token, report Report) (s
 
 // Exit reports that an attempt's processes are gone.
 func (s *Service) Exit(ctx context.Context, token dag.Token, exit dag.Exit) error {
-	return s.Scheduler.Do(ctx, func(p *plan.Planner, tx *store.Tx) error {
+	return s.Scheduler.DoSoon(ctx, func(p *plan.Planner, tx *store.Tx) error {
 		late := p.LatenessOf(token)
 		p.Exit(token, exit)
 		if late != nil && exit.Cause != "" && p.LatenessOf(token) == nil { // or else it is to be tried again

@@ -84,6 +84,21 @@ def test_an_instance_fetches_only_its_own_items(binary):
     assert run_instance(binary, "give.override(task_id='t').expand(value=[None])", 0).result["length"] == 0
 
 
+@pytest.mark.parametrize(
+    ("expansion", "item", "value", "calls"),
+    [
+        ("x=a", None, [None, None], []),
+        ("x=a, y=['p']", "sent", ["sent", "p"], []),
+        ("x=a, y=['p', 'q']", "sent", ["first", "q"], ["xcom.item"]),
+    ],
+)
+def test_the_item_at_its_own_index_comes_with_the_command(binary, expansion, item, value, calls):
+    binary.answers["xcom.item"] = lambda asked: ["first", "second"][asked["offset"]]
+    binary.write(in_dag(f"{TASKS}t.expand({expansion})"))
+    attempt = binary.run(instance={"map_index": 1}, lengths={"a": 2}, item=item)
+    assert (attempt.value, xcom_calls(attempt)) == (value, calls)
+
+
 def test_what_the_file_says_is_a_template_and_what_a_task_gave_is_not(binary):
     given = "{{ ds }}"
     assert run_instance(binary, "t.partial(y='{{ ds }}').expand(x=a)", 0, a=[given]).value == [given, "2024-05-01"]

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from airflow._authoring.group import MappedTaskGroup, TaskGroup
     from airflow._authoring.mapped import MappedOperator, OperatorPartial
 
-_PLACE_IN_DAG = ("task_id", "task_group", "upstream_task_ids", "downstream_task_ids", "_dag", "_source")
+_PLACE_IN_DAG = ("task_id", "task_group", "upstream_task_ids", "downstream_task_ids", "_dag")
 
 
 def _lists_settings(init: Callable[..., None]) -> Callable[..., None]:
@@ -139,7 +139,7 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, TaskHandle, metaclass=B
             outlets=listed(self.outlets),
             upstream_task_ids=set(),
             downstream_task_ids=set(),
-            _source=source.users_caller(building=self),
+            _source=self._mapped_as._source if self._mapped_as else source.users_caller(building=self),
             _pre_execute_hook=pre_execute,
             _post_execute_hook=post_execute,
             _task_display_name=task_display_name,

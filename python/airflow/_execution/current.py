@@ -20,6 +20,7 @@ class Attempt:
     context: Context
     instance: dict[str, Any] = field(default_factory=dict)  # a `dag.Instance`
     lengths: dict[str, int] = field(default_factory=dict)  # of the results that the task maps over
+    items: dict[tuple[str, int], Any] = field(default_factory=dict)  # of those results, as far as they were sent
     # These are sent with the result, so that they share its commit.
     held_xcoms: dict[str, Any] = field(default_factory=dict)
     skips: set[str] = field(default_factory=set)

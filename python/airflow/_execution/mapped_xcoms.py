@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from airflow._execution import encoding, xcom
+from airflow._execution import current, encoding, xcom
 from airflow._execution.sequences import LazySequence
 from airflow._runtime import channel
 from airflow.exceptions import AirflowException
@@ -52,6 +52,8 @@ class ResultItems(LazySequence):
         return self._length
 
     def _item(self, index: int) -> Any:
+        if (place := (self._where["task_id"], index)) in (sent := current.attempt().items):
+            return encoding.decode(sent.pop(place))
         if not xcom.has_backend():
             return encoding.decode(channel.call("xcom.item", **self._where, offset=index))
         dag_id, run_id, task_id = self._where.values()

@@ -35,6 +35,8 @@ def enter(dag: DAG, instance: dict[str, Any] | None, command: dict[str, Any]) ->
     current.active = current.Attempt(
         run, contexts.build(run, ti, command), instance or {}, command.get("lengths") or {}
     )
+    if ti and "item" in command:
+        current.active.items[next(iter(command["lengths"])), ti.map_index] = command["item"]
     os.environ.update(contexts.context_to_airflow_vars(current.active.context, in_env_var_format=True))
     # Python reseeds `random` in a fork by itself, and NumPy does not.
     if "numpy.random" in sys.modules and loading.is_shared():

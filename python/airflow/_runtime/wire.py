@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 import pendulum
+from pendulum.parsing import parse_iso8601
 
 from airflow.utils import timezone
 
@@ -20,8 +21,10 @@ def read_time(text: str | None) -> Any:
     """A pendulum DateTime in UTC, or None for no time and for Go's zero time."""
     if not text or text.startswith("0001-"):
         return None
-    moment: Any = pendulum.parse(text)
-    return timezone.convert_to_utc(moment)
+    # pendulum.parse would take a tenth of a small task's time, to allow for forms that the binary never writes.
+    moment: Any = parse_iso8601(text)
+    year, month, day, hour, minute, second, *_ = moment.utctimetuple()
+    return pendulum.DateTime(year, month, day, hour, minute, second, moment.microsecond, pendulum.UTC)
 
 
 def zone_name(zone: tzinfo, at: datetime | None = None) -> str:
