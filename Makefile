@@ -116,7 +116,7 @@ bench-airflow: .tools/airflow/ready .tools/postgres/ready
 bench-scale: $(PYTHON_ENV)/ready
 	env -u PYTHONDONTWRITEBYTECODE go test -run '^$$' -bench Scale -benchtime 1x ./cmd/baram
 	go test -run '^$$' -bench Completions -benchtime 5x ./internal/taskapi
-	go test -run '^$$' -bench FinalRows ./internal/store
+	go test -run '^$$' -bench 'FinalRows|ClaimedRows' ./internal/store
 
 bench-ssh: $(PYTHON_ENV)/ready .tools/sshd/ready
 	env -u PYTHONDONTWRITEBYTECODE go test -tags $(TAGS),integration -run '^$$' -bench SSH -benchtime 1x ./cmd/baram
