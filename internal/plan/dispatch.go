@@ -56,7 +56,7 @@ func (p *Planner) unqueue(in *instance) {
 func (p *Planner) dispatch() {
 	first := len(p.next.Starts)
 	var starved set[*run]
-	for p.tasksAlive < p.options.Parallelism && p.ready.Len() > 0 {
+	for p.HasRoom() && p.ready.Len() > 0 {
 		in := p.ready.first().value
 		if p.heldRun(in.run).Kind != "" {
 			p.unqueue(in) // it is checked again when the hold ends

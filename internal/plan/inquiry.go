@@ -108,7 +108,7 @@ func (q *Inquiry) Unmet(key dag.InstanceKey) (unmet []Reason) {
 				add(p.whyShort(in, c))
 			}
 		}
-		if p.tasksAlive >= p.options.Parallelism {
+		if !p.HasRoom() {
 			add(Reason{Kind: Parallelism, Limit: p.options.Parallelism})
 		}
 	}

@@ -244,6 +244,9 @@ func (p *Planner) settle() {
 // Alive counts the attempts and callbacks that have been offered and have not exited.
 func (p *Planner) Alive() int { return p.tasksAlive + p.calling }
 
+// HasRoom reports whether the parallelism allows another task.
+func (p *Planner) HasRoom() bool { return p.tasksAlive < p.options.Parallelism }
+
 // Idle reports whether nothing more will happen, other than on a schedule or at someone's request.
 func (p *Planner) Idle() bool {
 	return p.Alive()+p.runTimers.Len()+len(p.listening)+p.consulting == 0

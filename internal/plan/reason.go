@@ -155,7 +155,7 @@ func (p *Planner) Why(key dag.InstanceKey) Reason {
 	if short := firstShort(p.claims(in)); short != nil {
 		return p.whyShort(in, *short)
 	}
-	if p.tasksAlive >= p.options.Parallelism {
+	if !p.HasRoom() {
 		return Reason{Kind: Parallelism, Limit: p.options.Parallelism}
 	}
 	return Reason{Kind: Ready}

@@ -30,6 +30,7 @@ func (s *Scheduler) Run(ctx context.Context, worker Worker) {
 		case r := <-s.requests:
 			batch = append(batch, r)
 		}
+		batch = s.linger(batch)
 		s.yield(ctx, Gathering)
 		for len(batch) < maxBatch && len(s.requests) > 0 {
 			batch = append(batch, <-s.requests)
@@ -72,6 +73,10 @@ func (s *Scheduler) step(ctx context.Context, batch []*request, worker Worker) (
 	var plans []plan.Plan
 	for !settled && len(plans) < maxRounds {
 		next := s.planner.Plan()
+		if foreseer, ok := worker.(Foreseer); ok && len(next.Starts) > 0 {
+			// The first will do, since only a worker with little else to do gains by it.
+			defer foreseer.Foresee(next.Starts[0])()
+		}
 		tx.Save(next.Changes)
 		s.notify(tx, next.Notices...)
 		plans = append(plans, next)

@@ -43,6 +43,13 @@ type Worker interface {
 	Consult(plan.Consultation)
 }
 
+// Foreseer is a [Worker] that can get ready for an offer while it is being committed.
+type Foreseer interface {
+	// Foresee must change no record, since the commit may fail. It gets a call of
+	// settled after that commit and, if there is to be one, after [Worker.Start].
+	Foresee(plan.Start) (settled func())
+}
+
 // Options configure a scheduler.
 type Options struct {
 	Plan plan.Options
@@ -53,6 +60,8 @@ type Options struct {
 	Notify func(*store.Tx, []dag.Notice)
 	// Observe, if set, is told of each commit, on the loop's goroutine.
 	Observe func(plan.Changes)
+	// Linger is the longest that [Scheduler.DoSoon] waits for a commit to share.
+	Linger time.Duration
 	// Now is the wall clock, and [time.Now] unless set.
 	Now func() time.Time
 	// Yield, if set, may hold a goroutine back, so that a simulation can choose their order.
@@ -83,6 +92,7 @@ type request struct {
 	done chan struct{}
 	// unstored is true of one that needs no store, and so is run while there is none.
 	unstored bool
+	patient  bool // see [Scheduler.DoSoon]
 }
 
 type watcher struct {

@@ -18,6 +18,13 @@ type effects struct {
 	start     func(plan.Start)
 }
 
+func (e effects) Foresee(start plan.Start) (settled func()) {
+	if e.start != nil || e.fleet != nil && e.fleet.Takes(start) {
+		return func() {}
+	}
+	return e.Worker.Foresee(start)
+}
+
 func (e effects) Start(start plan.Start) {
 	switch {
 	case e.start != nil:

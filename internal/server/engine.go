@@ -34,6 +34,9 @@ import (
 	"github.com/baram-project/baram/internal/worker"
 )
 
+// linger is about as long as a small file takes to load, so that in a chain a task's exit is committed with the next one's claim.
+const linger = 4 * time.Millisecond
+
 // engine is a running scheduler and worker. It starts halted.
 type engine struct {
 	config    *config.Config
@@ -78,7 +81,7 @@ func startEngine(ctx context.Context, cfg *config.Config, s *store.Store, option
 			Parallelism: cfg.Parallelism, MaxRetryDelay: cfg.MaxRetryDelay, MaxMapLength: cfg.MaxMapLength,
 			Deadlines: options.window == nil, CheckSLAs: cfg.CheckSLAs, Window: options.window,
 		},
-		Mode: plan.Halted, Log: options.log, Notify: options.notify, Observe: options.observe,
+		Mode: plan.Halted, Log: options.log, Notify: options.notify, Observe: options.observe, Linger: linger,
 	})
 	if err == nil && options.cache != "" {
 		e.python, err = interp.Start(ctx, pythonOptions(cfg, options))

@@ -31,6 +31,7 @@ type attempt struct {
 	*Worker
 	plan.Start
 
+	joined   *load // for its first process
 	process  *interp.Process
 	log      *tasklog.Log
 	reported bool
@@ -137,8 +138,8 @@ func (a *attempt) claim(ctx context.Context) (taskapi.Assignment, error) {
 func (a *attempt) acquire(ctx context.Context) (process *interp.Process, release func(), err error) {
 	start := a.Start
 	for try := 1; ; try++ {
-		process, release, err = a.loads.process(ctx, start)
-		if err == nil || try >= loadTries && time.Now().After(a.loadUntil) {
+		process, release, err = a.loads.process(ctx, start, a.joined)
+		if a.joined = nil; err == nil || try >= loadTries && time.Now().After(a.loadUntil) {
 			return process, release, err
 		}
 		pause := loadPause

@@ -64,7 +64,7 @@ func (w *Worker) inquire(ctx context.Context, dagID, file, doing string, command
 	case <-ctx.Done():
 	}
 	start := plan.Start{Key: dag.InstanceKey{RunKey: dag.RunKey{DagID: dagID}}, File: file, ReadyAt: time.Now()}
-	process, release, err := w.loads.process(ctx, start)
+	process, release, err := w.loads.process(ctx, start, nil)
 	if problem, ok := errors.AsType[*dag.Problem](err); ok {
 		return nil, problem
 	} else if err != nil {

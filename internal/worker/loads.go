@@ -35,6 +35,7 @@ type loads struct {
 	mu      sync.Mutex
 	latest  map[string]*load   // by file, while attempts may join
 	recent  map[string][]*load // by file, until a moment after they are done
+	commit  commit             // the latest
 	closing sync.WaitGroup
 }
 
@@ -63,10 +64,12 @@ type load struct {
 	process chan *interp.Process // holds the loaded process, unless that became server
 }
 
-// process returns a process for start. Call release after closing it.
-func (ls *loads) process(ctx context.Context, start plan.Start) (p *interp.Process, release func(), err error) {
-	for alone := false; ; alone = true {
-		l := ls.join(start, alone)
+// process returns a process for start, which may have joined a load already. Call release after closing it.
+func (ls *loads) process(ctx context.Context, start plan.Start, joined *load) (p *interp.Process, release func(), err error) {
+	if joined == nil {
+		joined = ls.join(start, false)
+	}
+	for l := joined; ; l = ls.join(start, true) {
 		if p, err = ls.take(ctx, l, start); p != nil {
 			return p, func() { ls.leave(l) }, nil
 		}
@@ -149,17 +152,22 @@ func (ls *loads) run(ctx context.Context, l *load) {
 	began := time.Now()
 	ls.mu.Lock()
 	l.began = began
+	commit := ls.commit
 	ls.mu.Unlock()
 
 	var loaded interp.Loaded
 	if l.err = err; err == nil {
-		loaded = p.Load(ctx, l.file, ls.handler(ctx))
+		loaded = p.Load(ctx, l.file, func(op string, args json.RawMessage) (any, error) {
+			commit.await(ctx) // the file may ask for what it holds
+			return ls.handler(ctx)(op, args)
+		})
 		if l.tasks = loaded.Tasks; loaded.Error != nil {
 			l.err = loaded.Error
 			p.Close()
 		}
 	}
 
+	commit.await(ctx) // so that all of its offers are counted
 	ls.mu.Lock()
 	// On macOS, the system libraries that user code may have touched do not survive a fork.
 	share := l.err == nil && loaded.Forkable && runtime.GOOS != "darwin" && !l.alone && (l.users > 1 || l.more && !l.retired)

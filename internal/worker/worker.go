@@ -98,16 +98,19 @@ func New(options Options) *Worker {
 
 // Start takes up an offer.
 func (w *Worker) Start(start plan.Start) {
-	a := &attempt{Worker: w, Start: start}
-	w.launch(start.Token, func(ctx context.Context) { a.end(ctx, a.run(ctx)) })
+	// It joins at once, or a load that was begun for it would seem to be for nobody.
+	a := &attempt{Worker: w, Start: start, joined: w.loads.join(start, false)}
+	if !w.launch(start.Token, func(ctx context.Context) { a.end(ctx, a.run(ctx)) }) {
+		w.loads.leave(a.joined)
+	}
 }
 
 // launch runs work, which its token can stop until it is dismissed. It ignores a token that is at work already.
-func (w *Worker) launch(token dag.Token, work func(context.Context)) {
+func (w *Worker) launch(token dag.Token, work func(context.Context)) (launched bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.stops[token] != nil {
-		return
+		return false
 	}
 	ctx, stop := context.WithCancelCause(w.ctx)
 	w.stops[token] = stop
@@ -115,6 +118,7 @@ func (w *Worker) launch(token dag.Token, work func(context.Context)) {
 		defer stop(nil)
 		work(ctx)
 	})
+	return true
 }
 
 // dismiss comes before an exit is reported, since a callback may then be offered again under its token.
