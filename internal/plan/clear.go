@@ -35,13 +35,13 @@ func (p *Planner) open(records Records) *run {
 }
 
 // clear takes an instance back to before its first try, though tries go on being counted.
-// Its XComs stay until the next one starts.
+// Its XComs, and so its length, stay until the next one starts.
 func (p *Planner) clear(in *instance) {
 	if in.sized = false; in.task.Expand == nil && in.MapIndex != dag.Unmapped {
 		p.overrule(in, dag.Removed) // from when the task was mapped
 	} else if in.State != dag.Removed {
 		p.overrule(in, dag.NoState)
-		in.TriesBefore, in.Length, in.Error, in.StartedAt, in.EndedAt = in.Try, nil, "", time.Time{}, time.Time{}
+		in.TriesBefore, in.Error, in.StartedAt, in.EndedAt = in.Try, "", time.Time{}, time.Time{}
 	}
 }
 
