@@ -193,6 +193,13 @@ def test_a_backend_carries_what_json_cannot(binary, backend, dialect):
     assert binary.variables["got"] == "2j"
 
 
+def test_with_a_backend_an_item_from_before_it_is_not_used(binary):
+    use_backend(binary, "Early")
+    binary.write(in_dag("task(lambda x: print('got', x), task_id='t').expand(x=task(lambda: ['new'], task_id='up')())"))
+    binary.run("up")
+    assert "got new" in binary.run(instance={"map_index": 0}, lengths={"up": 1}, item="old").log
+
+
 def test_a_backend_purges_what_a_task_deletes(binary):
     use_backend(binary, "Elsewhere")
     binary.answers |= {"xcom.delete": lambda args: None, "xcom.get": lambda args: binary.xcoms}

@@ -52,12 +52,12 @@ class ResultItems(LazySequence):
         return self._length
 
     def _item(self, index: int) -> Any:
-        if (place := (self._where["task_id"], index)) in (sent := current.attempt().items):
-            return encoding.decode(sent.pop(place))
-        if not xcom.has_backend():
-            return encoding.decode(channel.call("xcom.item", **self._where, offset=index))
         dag_id, run_id, task_id = self._where.values()
-        return as_items(xcom.find(dag_id, run_id, xcom.XCOM_RETURN_KEY, [task_id])[0].value)[index]
+        if xcom.has_backend():  # an item that was sent is left over from a try before the team had one
+            return as_items(xcom.find(dag_id, run_id, xcom.XCOM_RETURN_KEY, [task_id])[0].value)[index]
+        if (task_id, index) in (sent := current.attempt().items):
+            return encoding.decode(sent.pop((task_id, index)))
+        return encoding.decode(channel.call("xcom.item", **self._where, offset=index))
 
 
 def is_mappable(value: object) -> bool:
