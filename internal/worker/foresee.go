@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"time"
 
 	"github.com/baram-project/baram/internal/plan"
 )
@@ -23,11 +24,13 @@ func (w *Worker) Foresee(start plan.Start) (settled func()) {
 // commit is closed once an offer that was foreseen has been made, or never will be.
 type commit chan struct{}
 
-func (c commit) await(ctx context.Context) {
+func (c commit) await(ctx context.Context) (waited time.Duration) {
+	since := time.Now()
 	if c != nil {
 		select {
 		case <-c:
 		case <-ctx.Done():
 		}
 	}
+	return time.Since(since)
 }

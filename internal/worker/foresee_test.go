@@ -72,6 +72,8 @@ func TestAForeseenLoadHearsNothingUntilTheCommit(t *testing.T) {
 		t.Errorf("%d calls got through before the commit", calls)
 	}
 
+	const stall = time.Second
+	time.Sleep(stall)
 	joined := w.loads.join(start, false)
 	settled()
 	// A second load would wait at the FIFO for ever.
@@ -80,5 +82,8 @@ func TestAForeseenLoadHearsNothingUntilTheCommit(t *testing.T) {
 	process.Close()
 	if release(); server.calls.Load() != 1 || joined.server != nil {
 		t.Errorf("%d calls, and forked from %v; want one call, of the process that loaded", server.calls.Load(), joined.server)
+	}
+	if serves := joined.expires.Sub(joined.began); serves >= 10*stall {
+		t.Errorf("it would serve for %s, as if the commit's time were its own", serves)
 	}
 }

@@ -59,6 +59,7 @@ type load struct {
 
 	// Set before done is closed.
 	err     error
+	expires time.Time // when no more attempts may join
 	tasks   map[string][]string
 	server  *interp.ForkServer
 	process chan *interp.Process // holds the loaded process, unless that became server
@@ -156,9 +157,10 @@ func (ls *loads) run(ctx context.Context, l *load) {
 	ls.mu.Unlock()
 
 	var loaded interp.Loaded
+	var held time.Duration
 	if l.err = err; err == nil {
 		loaded = p.Load(ctx, l.file, func(op string, args json.RawMessage) (any, error) {
-			commit.await(ctx) // the file may ask for what it holds
+			held += commit.await(ctx) // the file may ask for what it holds
 			return ls.handler(ctx)(op, args)
 		})
 		if l.tasks = loaded.Tasks; loaded.Error != nil {
@@ -167,6 +169,8 @@ func (ls *loads) run(ctx context.Context, l *load) {
 		}
 	}
 
+	// A slow commit makes a load older, and must not make it serve for longer.
+	l.expires = time.Now().Add(max(time.Second, 10*(time.Since(began)-held)) - held)
 	commit.await(ctx) // so that all of its offers are counted
 	ls.mu.Lock()
 	// On macOS, the system libraries that user code may have touched do not survive a fork.
@@ -182,7 +186,7 @@ func (ls *loads) run(ctx context.Context, l *load) {
 	switch {
 	case share:
 		l.server, l.err = p.Serve()
-		time.AfterFunc(max(time.Second, 10*time.Since(began)), func() {
+		time.AfterFunc(time.Until(l.expires), func() {
 			ls.mu.Lock()
 			defer ls.mu.Unlock()
 			ls.retire(l)
