@@ -1,5 +1,8 @@
 """The warm interpreter's rearranged memory must not show to the user's code."""
 
+import sys
+
+from airflow._runtime import heap
 from standin import in_dag
 
 
@@ -21,3 +24,15 @@ def test_code_that_was_moved_still_has_its_source_and_can_be_replaced(binary):
     """
     binary.write(in_dag(body))
     assert binary.run().value == ["getLogger", "raise", "def getLogger", "replaced"]
+
+
+def test_a_profiler_that_started_with_the_interpreter_is_left_in_place():
+    def profiler(*_): ...
+
+    sys.setprofile(profiler)
+    try:
+        with heap.gathering_code(()):
+            during = sys.getprofile()
+        assert during is sys.getprofile() is profiler
+    finally:
+        sys.setprofile(None)

@@ -43,17 +43,18 @@ def gathering_code(modules: Collection[str]) -> Iterator[None]:
 
     Python writes to bytecode as it runs it, so that each function would dirty another page.
     """
+    if not _IS_KNOWN or sys.getprofile():  # a profiler that is written in C could not be put back
+        yield
+        return
     called: dict[int, CodeType] = {}  # by id, since alike code in two files is equal
-    profiler = sys.getprofile()
     sys.setprofile(lambda frame, *_: called.setdefault(id(frame.f_code), frame.f_code))
     try:
         yield
     finally:
-        sys.setprofile(profiler)
-    if _IS_KNOWN:
-        functions = [item for item in gc.get_objects() if type(item) is FunctionType]
-        with contextlib.suppress(*_NO_CTYPES):
-            _move_code([item for item in functions if id(item.__code__) in called or item.__module__ in modules])
+        sys.setprofile(None)
+    functions = [item for item in gc.get_objects() if type(item) is FunctionType]
+    with contextlib.suppress(*_NO_CTYPES):
+        _move_code([item for item in functions if id(item.__code__) in called or item.__module__ in modules])
 
 
 def _move_code(functions: list[FunctionType]) -> None:
