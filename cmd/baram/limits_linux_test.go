@@ -233,7 +233,7 @@ func (s cappedSite) wantCommandsRefused() {
 	s.refuses("does not match", trigger(`{"words": ["`+strings.Repeat("a", 50)+`!"]}`)...)
 	s.refuses("limit of 1s ... simplify", trigger(`{"references": [1]}`)...)
 	s.refuses("limit of 1s ... simplify", trigger(`{"words": [`+strings.Repeat(`"`+strings.Repeat("a", 50)+`!",`, 2000)+`""]}`)...)
-	s.refuses("up to 250", "dags", "trigger", "good", "--run-id", long)
+	s.refuses(`"`+long[:250]+`" cannot ... up to 250`, "dags", "trigger", "good", "--run-id", long)
 	s.refuses("the limit is 1000\n", "dags", "note", "greedy", "r", long)
 	s.refuses("from 1 to 1000\n", "dags", "next-execution", "good", "-n", "1000000000")
 	s.refuses("more than 100000 runs ... split it", "backfill", "create", "--dag-id", "good", "--from-date", "2000-01-01", "--to-date", "2020-01-01")

@@ -40,7 +40,7 @@ func (p *Planner) Draft(t Trigger) (dag.Run, error) {
 	}
 	w := p.workflows[t.DagID]
 	if t.RunID != "" && (len(t.RunID) > 250 || !runIDPattern.MatchString(t.RunID) || strings.HasPrefix(t.RunID, string(dag.ScheduledRun)+"__")) {
-		return dag.Run{}, invalidf("%q cannot be a run id: use up to 250 letters, digits and _.~:+-, "+
+		return dag.Run{}, invalidf("%.250q cannot be a run id: use up to 250 letters, digits and _.~:+-, "+
 			"and do not start with scheduled__", t.RunID)
 	}
 

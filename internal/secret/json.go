@@ -65,7 +65,7 @@ func fieldText(name string, value json.RawMessage) (text string, err error) {
 
 func (c *Connection) setFields(f map[string]string) error {
 	if id := f["conn_id"]; id != "" && id != c.ID {
-		return fmt.Errorf("its conn_id field says %q; make the two agree, or remove the field", id)
+		return fmt.Errorf("its conn_id field says %.250q; make the two agree, or remove the field", id)
 	}
 	if f["extra"] != "" && f["extra_dejson"] != "" {
 		return errors.New("it has both extra and extra_dejson; keep one")

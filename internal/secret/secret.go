@@ -62,7 +62,7 @@ func ParseConnection(id, text string) (Connection, error) {
 		err = checkExtra(c.Extra)
 	}
 	if err != nil {
-		return Connection{}, fmt.Errorf("connection %q: %w", id, err)
+		return Connection{}, fmt.Errorf("connection %.250q: %w", id, err)
 	}
 	return c, nil
 }
@@ -83,7 +83,7 @@ func (c Connection) Validate() error {
 		err = checkExtra(c.Extra)
 	}
 	if err != nil {
-		return fmt.Errorf("connection %q: %w", c.ID, err)
+		return fmt.Errorf("connection %.250q: %w", c.ID, err)
 	}
 	return nil
 }

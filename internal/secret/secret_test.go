@@ -136,6 +136,7 @@ func TestValidate(t *testing.T) {
 		{Connection{Type: "x"}, "an id is"},
 		{Connection{ID: "my db", Type: "x"}, "an id is"},
 		{Connection{ID: strings.Repeat("a", 251), Type: "x"}, "an id is"},
+		{Connection{ID: "b" + strings.Repeat("a", 9999), Type: "x"}, `"b` + strings.Repeat("a", 249) + `": an id is`},
 		{Connection{ID: "db"}, "no conn_type"},
 		{Connection{ID: "db", Type: "x", Port: new(-1)}, "port"},
 		{Connection{ID: "db", Type: "x", Extra: "null"}, "JSON object"},
