@@ -375,3 +375,19 @@ def test_a_template_files_syntax_error_is_named_with_its_place(binary):
         (f"{binary.dags}/in_dict.sh", 3, "Unexpected end of template"),
     ]
     assert outcome["inputs"] == []
+
+
+def test_a_syntax_error_in_a_template_in_the_code_is_blamed_on_its_task(binary):
+    body = """
+        BashOperator(task_id="a", bash_command="echo {{ ds }} {{ params.x }} ${#names[@]}")
+        for n in range(3): BashOperator(task_id=f"b{n}", bash_command=f"head -{n}" + " {{.Names}}")
+        BashOperator.partial(task_id="c", env={"DAY": "{{ ds }"}).expand(bash_command=["true"])
+        BashOperator(task_id="d", bash_command="{% raw %}{{.Names}}{% endraw %} {{ ds | own }} {a,b}", doc_md="{{")
+        from airflow.sdk import literal
+        BashOperator(task_id="e", bash_command=literal("{{.Names}}"))
+        BashOperator(task_id="f", bash_command="{{.Id}}").template_fields = ()
+        with DAG("other", jinja_environment_kwargs={"comment_start_string": "<#"}):
+            BashOperator(task_id="a", bash_command="echo ${#names[@]}")
+    """
+    causes = {line: message.split(": ")[1].split(". ")[0] for line, message in warned(binary, body).items()}
+    assert causes == {0: "Missing end of comment tag", 1: "unexpected '.'", 2: "unexpected '}'"}
