@@ -32,7 +32,7 @@ type Loaded struct {
 // Describe runs a DAG file and returns what it defines.
 func (p *Process) Describe(ctx context.Context, file string, handle Handler) Description {
 	var description Description
-	if problem := p.runFile(ctx, "describe", file, handle, &description); problem != nil {
+	if problem := p.runFile(ctx, fileCommand{Command: "describe", File: file}, handle, &description); problem != nil {
 		return Description{Error: problem}
 	}
 	p.secrets.Problem(description.Error)
@@ -42,17 +42,32 @@ func (p *Process) Describe(ctx context.Context, file string, handle Handler) Des
 
 // Load runs a DAG file, so that the process can then run one of its tasks. A process loads once.
 func (p *Process) Load(ctx context.Context, file string, handle Handler) Loaded {
+	return p.load(ctx, fileCommand{Command: "load", File: file}, handle)
+}
+
+// LoadAlone is a little quicker than [Process.Load], and leaves a process that is not forkable.
+func (p *Process) LoadAlone(ctx context.Context, file string, handle Handler) Loaded {
+	return p.load(ctx, fileCommand{Command: "load", File: file, Alone: true}, handle)
+}
+
+func (p *Process) load(ctx context.Context, command fileCommand, handle Handler) Loaded {
 	defer close(p.loaded)
 	var loaded Loaded
-	if problem := p.runFile(ctx, "load", file, handle, &loaded); problem != nil {
+	if problem := p.runFile(ctx, command, handle, &loaded); problem != nil {
 		return Loaded{Error: problem}
 	}
 	p.secrets.Problem(loaded.Error)
 	return loaded
 }
 
-func (p *Process) runFile(ctx context.Context, command, file string, handle Handler, outcome any) *dag.Problem {
-	return p.Limited(ctx, file, "loading", map[string]string{"command": command, "file": file}, handle, outcome)
+type fileCommand struct {
+	Command string `json:"command"`
+	File    string `json:"file"`
+	Alone   bool   `json:"alone,omitzero"`
+}
+
+func (p *Process) runFile(ctx context.Context, command fileCommand, handle Handler, outcome any) *dag.Problem {
+	return p.Limited(ctx, command.File, "loading", command, handle, outcome)
 }
 
 // Limited is [Process.Do] for a command that runs code of a DAG file under the

@@ -75,7 +75,9 @@ func (s *Scheduler) step(ctx context.Context, batch []*request, worker Worker) (
 		next := s.planner.Plan()
 		if foreseer, ok := worker.(Foreseer); ok && len(next.Starts) > 0 {
 			// The first will do, since only a worker with little else to do gains by it.
-			defer foreseer.Foresee(next.Starts[0])()
+			first := next.Starts[0]
+			first.More = first.More || len(next.Starts) > 1
+			defer foreseer.Foresee(first)()
 		}
 		tx.Save(next.Changes)
 		s.notify(tx, next.Notices...)

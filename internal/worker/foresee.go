@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/baram-project/baram/internal/plan"
@@ -10,13 +11,18 @@ import (
 // Foresee lets the load for an offer run beside that offer's commit. The load is fresh,
 // since the tasks that the offer waited for have ended, and only their results are still on the way to the store.
 func (w *Worker) Foresee(start plan.Start) (settled func()) {
-	under := make(commit)
-	w.loads.mu.Lock()
-	w.loads.commit = under
-	w.loads.mu.Unlock()
-	l := w.loads.join(start, false)
+	ls, under := &w.loads, make(commit)
+	ls.mu.Lock()
+	ls.commit = under
+	l := ls.enter(start, false)
+	lone := l.users == 1 && !l.more && l.began.IsZero() && l.gathering.Err() != nil
+	l.single = l.single || lone && ls.quick[l.file]
+	ls.mu.Unlock()
+	if lone {
+		runtime.Gosched() // or the load would wait for another thread to wake
+	}
 	return func() {
-		w.loads.leave(l)
+		ls.leave(l)
 		close(under)
 	}
 }

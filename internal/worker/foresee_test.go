@@ -37,6 +37,49 @@ func (a *asked) Call(context.Context, dag.Token, string, json.RawMessage) (any, 
 	return nil, nil
 }
 
+func newWorker(t *testing.T, server Scheduler) *Worker {
+	python, err := interp.Start(t.Context(), interp.Options{
+		Python: cmp.Or(os.Getenv("BARAM_PYTHON"), "python3"), Env: os.Environ(), Settings: interp.Settings{CacheDir: t.TempDir()},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(python.Close)
+	w := New(Options{Scheduler: server, Python: python})
+	t.Cleanup(w.loads.close)
+	return w
+}
+
+func offerOf(file string) plan.Start {
+	return plan.Start{Key: dag.InstanceKey{RunKey: dag.RunKey{DagID: "d"}}, File: file, ReadyAt: time.Now()}
+}
+
+func TestOnlyALoneOfferOfAQuickFileKeepsItsLoadToItself(t *testing.T) {
+	w := newWorker(t, nil)
+	for _, c := range []struct{ quick, more, shared bool }{{true, false, false}, {true, true, true}, {false, false, true}} {
+		start := offerOf(filepath.Join(t.TempDir(), "d.py"))
+		if err := os.WriteFile(start.File, []byte("import airflow\ndag = airflow.DAG('d')"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		w.loads.mu.Lock()
+		w.loads.quick[start.File], start.More = c.quick, c.more
+		w.loads.mu.Unlock()
+		settled := w.Foresee(start)
+		joined := []*load{w.loads.join(start, false), w.loads.join(start, false)}
+		if settled(); (joined[0] == joined[1]) != c.shared {
+			t.Errorf("%+v: a second attempt that was ready in time got the wrong load", c)
+		}
+		for _, l := range joined {
+			process, release, err := w.loads.process(t.Context(), start, l)
+			if err != nil {
+				t.Fatal(err)
+			}
+			process.Close()
+			release()
+		}
+	}
+}
+
 func TestAForeseenLoadHearsNothingUntilTheCommit(t *testing.T) {
 	must := func(err error) {
 		if t.Helper(); err != nil {
@@ -48,23 +91,15 @@ func TestAForeseenLoadHearsNothingUntilTheCommit(t *testing.T) {
 	must(os.WriteFile(file, []byte(askingFile), 0o600))
 	must(os.WriteFile(other, []byte("import decimal, email.message"), 0o600))
 	must(syscall.Mkfifo(file+".began", 0o600))
-	python, err := interp.Start(t.Context(), interp.Options{
-		Python: cmp.Or(os.Getenv("BARAM_PYTHON"), "python3"), Env: os.Environ(), Settings: interp.Settings{CacheDir: dir},
-	})
-	must(err)
-	defer python.Close()
 	server := &asked{}
-	w := New(Options{Scheduler: server, Python: python})
-	defer w.loads.close()
-
-	start := plan.Start{Key: dag.InstanceKey{RunKey: dag.RunKey{DagID: "d"}}, File: file, ReadyAt: time.Now()}
+	w, start := newWorker(t, server), offerOf(file)
 	settled := w.Foresee(start)
 	began, err := os.Open(file + ".began")
 	must(err)
 	_, err = io.ReadAll(began)
 	must(cmp.Or(err, began.Close()))
 	// A whole load of another file gives this one the time for its call.
-	meanwhile, err := python.Fork(t.Context())
+	meanwhile, err := w.Python.Fork(t.Context())
 	must(err)
 	meanwhile.Load(t.Context(), other, nil)
 	meanwhile.Close()
@@ -72,8 +107,6 @@ func TestAForeseenLoadHearsNothingUntilTheCommit(t *testing.T) {
 		t.Errorf("%d calls got through before the commit", calls)
 	}
 
-	const stall = time.Second
-	time.Sleep(stall)
 	joined := w.loads.join(start, false)
 	settled()
 	// A second load would wait at the FIFO for ever.
@@ -82,8 +115,5 @@ func TestAForeseenLoadHearsNothingUntilTheCommit(t *testing.T) {
 	process.Close()
 	if release(); server.calls.Load() != 1 || joined.server != nil {
 		t.Errorf("%d calls, and forked from %v; want one call, of the process that loaded", server.calls.Load(), joined.server)
-	}
-	if serves := joined.expires.Sub(joined.began); serves >= 10*stall {
-		t.Errorf("it would serve for %s, as if the commit's time were its own", serves)
 	}
 }

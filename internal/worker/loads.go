@@ -15,12 +15,8 @@ import (
 	"github.com/baram-project/baram/internal/store"
 )
 
-// gatherFor is the longest that a load waits while the latest ones of its file
-// keep the cores busy. Starting sooner would gain nothing, and meanwhile more attempts join it.
-const gatherFor = 50 * time.Millisecond
-
-// crowdPerCore attempts keep a core busy, since each also waits for commits.
-const crowdPerCore = 2
+// quickLoad is so short that a missed chance to share one costs little.
+const quickLoad = 10 * time.Millisecond
 
 // loads gives each attempt a process that has run its DAG file.
 //
@@ -35,6 +31,7 @@ type loads struct {
 	mu      sync.Mutex
 	latest  map[string]*load   // by file, while attempts may join
 	recent  map[string][]*load // by file, until a moment after they are done
+	quick   map[string]bool    // by file, whether its last load was
 	commit  commit             // the latest
 	closing sync.WaitGroup
 }
@@ -53,13 +50,12 @@ type load struct {
 	began   time.Time
 	users   int
 	more    bool
-	alone   bool // attempts must not share it
+	single  bool // it is for one attempt, and so need not find out whether it could be shared
 	loaded  bool
 	retired bool
 
 	// Set before done is closed.
 	err     error
-	expires time.Time // when no more attempts may join
 	tasks   map[string][]string
 	server  *interp.ForkServer
 	process chan *interp.Process // holds the loaded process, unless that became server
@@ -125,11 +121,20 @@ func (ls *loads) runOf(ctx context.Context, l *load, key dag.RunKey) *dag.Run {
 func (ls *loads) join(start plan.Start, alone bool) *load {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
+	l := ls.enter(start, alone)
+	if l.single {
+		ls.retire(l)
+	}
+	return l
+}
+
+// enter makes start a user of a load that is fresh enough for it. The caller holds the lock.
+func (ls *loads) enter(start plan.Start, alone bool) *load {
 	l := ls.latest[start.File]
 	if alone || l == nil || !l.began.IsZero() && l.began.Before(start.ReadyAt) {
 		previous := l
 		ctx, cancel := context.WithCancel(context.Background())
-		l = &load{file: start.File, cancel: cancel, alone: alone, done: make(chan struct{}), process: make(chan *interp.Process, 1)}
+		l = &load{file: start.File, cancel: cancel, single: alone, done: make(chan struct{}), process: make(chan *interp.Process, 1)}
 		l.gathering, l.gathered = context.WithTimeout(ctx, gatherFor)
 		if alone {
 			l.gathered()
@@ -153,13 +158,17 @@ func (ls *loads) run(ctx context.Context, l *load) {
 	began := time.Now()
 	ls.mu.Lock()
 	l.began = began
-	commit := ls.commit
+	commit, single := ls.commit, l.single
 	ls.mu.Unlock()
 
 	var loaded interp.Loaded
 	var held time.Duration
 	if l.err = err; err == nil {
-		loaded = p.Load(ctx, l.file, func(op string, args json.RawMessage) (any, error) {
+		load := p.Load
+		if single {
+			load = p.LoadAlone
+		}
+		loaded = load(ctx, l.file, func(op string, args json.RawMessage) (any, error) {
 			held += commit.await(ctx) // the file may ask for what it holds
 			return ls.handler(ctx)(op, args)
 		})
@@ -170,15 +179,16 @@ func (ls *loads) run(ctx context.Context, l *load) {
 	}
 
 	// A slow commit makes a load older, and must not make it serve for longer.
-	l.expires = time.Now().Add(max(time.Second, 10*(time.Since(began)-held)) - held)
+	took := time.Since(began) - held
+	expires := began.Add(took + max(time.Second, 10*took))
 	commit.await(ctx) // so that all of its offers are counted
 	ls.mu.Lock()
 	// On macOS, the system libraries that user code may have touched do not survive a fork.
-	share := l.err == nil && loaded.Forkable && runtime.GOOS != "darwin" && !l.alone && (l.users > 1 || l.more && !l.retired)
+	share := l.err == nil && loaded.Forkable && runtime.GOOS != "darwin" && !l.single && (l.users > 1 || l.more && !l.retired)
 	if !share {
 		ls.retire(l)
 	}
-	l.loaded = true
+	l.loaded, ls.quick[l.file] = true, took < quickLoad
 	ls.checkCrowd(l.file)
 	time.AfterFunc(gatherFor, func() { ls.forget(l) })
 	ls.mu.Unlock()
@@ -186,7 +196,7 @@ func (ls *loads) run(ctx context.Context, l *load) {
 	switch {
 	case share:
 		l.server, l.err = p.Serve()
-		time.AfterFunc(time.Until(l.expires), func() {
+		time.AfterFunc(time.Until(expires), func() {
 			ls.mu.Lock()
 			defer ls.mu.Unlock()
 			ls.retire(l)
@@ -219,36 +229,6 @@ func (ls *loads) leave(l *load) {
 	case !l.loaded:
 		ls.retire(l) // nobody waits for it any more
 	}
-}
-
-// checkCrowd lets the file's next load begin, unless the recent ones fill the cores. The caller holds the lock.
-func (ls *loads) checkCrowd(file string) {
-	next, users := ls.latest[file], 0
-	if next == nil {
-		return
-	}
-	for _, l := range ls.recent[file] {
-		if l == next {
-			continue
-		}
-		if !l.loaded {
-			return
-		}
-		users += l.users
-	}
-	if users <= crowdPerCore*runtime.GOMAXPROCS(0) {
-		next.gathered()
-	}
-}
-
-// forget stops counting a load's users, which by now are more likely waiting than computing.
-func (ls *loads) forget(l *load) {
-	ls.mu.Lock()
-	defer ls.mu.Unlock()
-	if ls.recent[l.file] = slices.DeleteFunc(ls.recent[l.file], func(other *load) bool { return other == l }); len(ls.recent[l.file]) == 0 {
-		delete(ls.recent, l.file)
-	}
-	ls.checkCrowd(l.file)
 }
 
 // retire lets no more attempts join. The caller holds the lock.

@@ -88,7 +88,7 @@ func New(options Options) *Worker {
 		stops: map[dag.Token]context.CancelCauseFunc{}, running: map[*interp.Process]bool{},
 	}
 	w.ctx, w.shutdown = context.WithCancelCause(context.Background())
-	w.loads = loads{python: options.Python, scheduler: options.Scheduler, latest: map[string]*load{}, recent: map[string][]*load{}}
+	w.loads = loads{python: options.Python, scheduler: options.Scheduler, latest: map[string]*load{}, recent: map[string][]*load{}, quick: map[string]bool{}}
 	if w.OpenLog == nil {
 		w.OpenLog = func(start plan.Start) *tasklog.Log { return w.Logs.OpenBrief(start.Key, start.Try) }
 	}

@@ -153,9 +153,9 @@ class Binary:
     def tasks(self, text=None):
         return {task["task_id"]: task for task in self.dag(text)["tasks"]}
 
-    def load(self, name="dag.py"):
+    def load(self, name="dag.py", **fields):
         process = self.fork()
-        process.outcome = process.command("load", file=str(self.dags / name))
+        process.outcome = process.command("load", file=str(self.dags / name), **fields)
         assert "error" not in process.outcome, process.outcome["error"]
         return process
 

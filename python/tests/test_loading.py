@@ -158,6 +158,11 @@ def test_what_makes_a_load_unforkable(binary):
         assert binary.load().outcome == {"forkable": forkable, "tasks": {"d": ["t"]}}, line
 
 
+def test_a_load_that_is_alone_is_not_forkable(binary):
+    binary.write(in_dag("EmptyOperator(task_id='t')"))
+    assert binary.load(alone=True).outcome == {"forkable": False, "tasks": {"d": ["t"]}}
+
+
 def test_forks_of_one_load_get_their_own_random_numbers(binary):
     binary.write(in_dag("import random\ntask(lambda: random.random(), task_id='t')()"))
     loaded = binary.load().serve()

@@ -30,7 +30,7 @@ def carry_out(command: dict[str, Any]) -> dict[str, Any]:
         case "plugins":
             return {"warnings": list(plugin_caveats.by_importing())}
         case "load":
-            return loading.load_for_tasks(command["file"])
+            return loading.load_for_tasks(command["file"], command.get("alone", False))
         case "run":
             running.run_attempt(command)
         case "callback":

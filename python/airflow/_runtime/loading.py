@@ -123,9 +123,9 @@ def _mentions_dags(text: bytes) -> bool:
     return b"airflow" in text and (b"dag" in text or b"asset" in text)
 
 
-def load_for_tasks(file: str) -> dict[str, Any]:
+def load_for_tasks(file: str, alone: bool) -> dict[str, Any]:
     global _loaded
-    before = unshareable()
+    before = set() if alone else unshareable()
     try:
         dags = load_dags(file)
     except BaseException as error:
@@ -133,7 +133,7 @@ def load_for_tasks(file: str) -> dict[str, Any]:
         output.write(problem["traceback"])
         return {"error": problem, "forkable": False}
     _loaded = _Loaded({dag.dag_id: dag for dag in dags}, os.getpid())
-    return {"forkable": unshareable() <= before, "tasks": {dag.dag_id: dag.task_ids for dag in dags}}
+    return {"forkable": not alone and unshareable() <= before, "tasks": {dag.dag_id: dag.task_ids for dag in dags}}
 
 
 def unshareable() -> set[object]:
