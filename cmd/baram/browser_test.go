@@ -183,10 +183,10 @@ func (b *browser) see(selector, text string) {
 	b.until(element(selector, text))
 }
 
-// seeNo waits until there is no element with this text, which may be "".
+// seeNo waits until there is no element with this text, which may be "". Being behind a dialog that has yet to close is not enough.
 func (b *browser) seeNo(selector, text string) {
 	b.Helper()
-	b.until("!" + element(selector, text))
+	b.until(fmt.Sprintf(`![...document.querySelectorAll(%s)].some((e) => e.checkVisibility() && e.textContent.includes(%s))`, asJSON(selector), asJSON(text)))
 }
 
 // text waits for an element, and returns what it shows.
