@@ -39,15 +39,18 @@ func BenchmarkLargeMapping(b *testing.B) {
 func BenchmarkLargeDeferral(b *testing.B) {
 	s := serveTimed(b, "deferred")
 	var rounds []float64
+	atRest := func() float64 {
+		time.Sleep(3 * time.Second) // for the last shared load to expire, and the server to give back what it can
+		return proportionalMemory(s.server.Process.Pid)
+	}
 	for b.Loop() {
-		before := proportionalMemory(s.server.Process.Pid)
+		before := atRest()
 		s.ok("dags", "trigger", "deferred", "--conf", `{"size": 10000}`)
 		want := fmt.Sprint(10_000 * (len(rounds) + 1))
 		for s.query(`SELECT count(*) FROM task_instance WHERE state = 'deferred'`) != want {
 			time.Sleep(time.Second)
 		}
-		time.Sleep(2 * time.Second) // for the last shared load to expire
-		rounds = append(rounds, proportionalMemory(s.server.Process.Pid)-before)
+		rounds = append(rounds, atRest()-before)
 	}
 	report(b, "MB-added", rounds, func(kilobytes float64) float64 { return kilobytes / 1024 })
 }
