@@ -98,6 +98,9 @@ func (p *conversation) listen(handle Handler) error {
 		} else {
 			reply.Value = value
 		}
+		if call.ID == nil {
+			continue // nobody waits for the answer
+		}
 		if err := p.send(reply); err != nil {
 			return err
 		}

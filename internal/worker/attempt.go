@@ -35,6 +35,7 @@ type attempt struct {
 	process  *interp.Process
 	log      *tasklog.Log
 	reported bool
+	garbled  error // why a result was refused, which the process may not have waited to hear
 	watchdog *time.Timer
 	overdue  atomic.Pointer[string] // why the watchdog ended the process
 
@@ -108,6 +109,8 @@ func (a *attempt) runProcess(ctx context.Context) dag.Exit {
 		return dag.Exit{}
 	case ctx.Err() != nil:
 		return a.stopped(ctx)
+	case ending.Status == 0 && a.garbled != nil:
+		exit.Cause = "the task's result could not be read: " + a.garbled.Error()
 	case ending.Status == 0:
 		exit.Cause += " before the task had finished"
 	}
@@ -205,6 +208,7 @@ func (a *attempt) answer(ctx context.Context, op string, args json.RawMessage) (
 	case "result":
 		var report taskapi.Report
 		if err := json.Unmarshal(args, &report); err != nil {
+			a.garbled = err
 			return nil, err
 		}
 		return map[string]dag.TaskState{"state": a.finish(ctx, report)}, nil

@@ -36,6 +36,8 @@ class Process:
         return self.log_path.read_text(encoding="utf-8")
 
     def reply(self, **answer):
+        if self.call_id is None:
+            return
         self.socket.sendall(json.dumps({"id": self.call_id, **answer}).encode() + b"\n")
 
     def answer_calls(self):
@@ -43,7 +45,7 @@ class Process:
         for line in self.lines:
             if line.strip():
                 call = json.loads(line)
-                self.call_id = call["id"]
+                self.call_id = call.get("id")
                 if call["op"] == "next":
                     return call["args"]
                 self.calls.append((call["op"], call["args"]))

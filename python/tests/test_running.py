@@ -225,5 +225,24 @@ def test_a_result_that_cannot_be_sent_becomes_a_failure(binary):
         return {"state": result["state"]}
 
     binary.answers["result"] = refuse_xcoms
-    binary.write(in_dag("task(lambda: 1, task_id='t')()"))
+    binary.write(in_dag("task(lambda: 1, task_id='t', on_failure_callback=id)()"))
     assert "too large" in binary.run().error
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere every task waits")
+@pytest.mark.parametrize("event", ["execute", "success", "failure", "retry", "skipped"])
+def test_only_a_task_with_a_callback_for_its_end_waits_to_hear_its_state(binary, event):
+    binary.write(in_dag(f"task(lambda: 1, task_id='t', on_{event}_callback=id)()"))
+    process, waited = binary.load(), []
+    binary.answers["result"] = lambda _: waited.append(process.call_id is not None)
+    assert binary.run(process=process).value == 1
+    assert waited == [event != "execute"]
+
+
+@pytest.mark.parametrize("mishap", ["Variable.get('send_sigterm')", "os.fork() or os._exit(0)"])
+def test_a_task_that_may_have_left_an_answer_unread_waits_to_hear_its_state(binary, mishap):
+    binary.write(in_dag(f"task(lambda: {mishap}, task_id='t')()"))
+    process, waited = binary.load(), []
+    binary.answers["result"] = lambda _: waited.append(process.call_id is not None)
+    binary.run(process=process)
+    assert waited == [True]

@@ -73,6 +73,12 @@ def guarded(
     return None
 
 
+def has_any_for_end(task: Any) -> bool:
+    return bool(
+        task.on_success_callback or task.on_failure_callback or task.on_retry_callback or task.on_skipped_callback
+    )
+
+
 def task_ended(ti: TaskInstance, state: str, error: BaseException | None, context: Context) -> None:
     event = _EVENTS.get(state)
     if event is None or not getattr(ti.task, f"on_{event}_callback"):

@@ -8,6 +8,7 @@ import json
 import os
 import select
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -21,6 +22,17 @@ _encode = json.JSONEncoder(allow_nan=False).encode
 
 def _call_id(count: int) -> int:
     return os.getpid() << 32 | count
+
+
+def _line(message: dict[str, Any]) -> bytes:
+    # The leading newline ends whatever an interrupted call left half written.
+    line = b"\n%b\n" % _encode(message).encode()
+    if len(line) > MAX_MESSAGE_BYTES:
+        raise TooLargeError(
+            f"{len(line) >> 20} MiB is too much for {message['op']}: the limit is {MAX_MESSAGE_BYTES >> 20} MiB. "
+            "Write the data to a file or an object store, and pass on its address."
+        )
+    return line
 
 
 class CallError(Exception):
@@ -37,7 +49,7 @@ class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
         self._received = bytearray()
-        self._calls = 0
+        self._calls = self._answered = 0
         self._answers: dict[int, dict[str, Any] | None] = {}  # for each call that waits
         # Reentrant, because a signal handler may call while the main thread is inside a call.
         self._thread_turn = threading.RLock()
@@ -47,17 +59,23 @@ class Channel:
         with self._thread_turn:
             self._calls += 1
             call_id = _call_id(self._calls)
-            # The leading newline ends whatever an interrupted call left half written.
-            line = b"\n%b\n" % _encode({"id": call_id, "op": op, "args": args}).encode()
-            if len(line) > MAX_MESSAGE_BYTES:
-                raise TooLargeError(
-                    f"{len(line) >> 20} MiB is too much for {op}: the limit is {MAX_MESSAGE_BYTES >> 20} MiB. "
-                    "Write the data to a file or an object store, and pass on its address."
-                )
-            answer = self._exchange(call_id, line)
+            answer = self._exchange(call_id, _line({"id": call_id, "op": op, "args": args}))
+            self._answered += 1
         if "error" in answer:
             raise CallError(answer["error"])
         return answer.get("value")
+
+    def tell(self, op: str, args: dict[str, Any]) -> None:
+        with self._thread_turn:
+            # The binary reads no further if it cannot hand over an answer, such as one to a call that was
+            # interrupted here or in a fork. And macOS drops what is unread when an ended process's channel is shut.
+            if self._answered < self._calls or self._process_turn or sys.platform != "linux":
+                self.call(op, args)
+                return
+            try:
+                self.socket.sendall(_line({"op": op, "args": args}))
+            except ConnectionError as error:
+                raise CallError("baram has stopped") from error
 
     def _exchange(self, call_id: int, line: bytes) -> dict[str, Any]:
         shared = self._process_turn
@@ -112,15 +130,24 @@ class Channel:
 _current: Channel | None = None
 
 
-def call(op: str, /, **args: Any) -> Any:
-    """Ask the binary for something, and wait for the answer."""
+def _channel_for(op: str) -> Channel:
     if _current is None and (address := os.environ.get("BARAM_CHANNEL")):  # under `baram python`
         connection = socket.socket(socket.AF_UNIX)
         connection.connect(address)
         attach(connection.detach())
     if _current is None:
         raise CallError(f"{op} needs baram: run this code with `baram python`, `baram run` or `baram serve`")
-    return _current.call(op, args)
+    return _current
+
+
+def call(op: str, /, **args: Any) -> Any:
+    """Ask the binary for something, and wait for the answer."""
+    return _channel_for(op).call(op, args)
+
+
+def tell(op: str, /, **args: Any) -> None:
+    """Make a call that needs no answer. The process may end at once, and the binary still acts on it."""
+    _channel_for(op).tell(op, args)
 
 
 def attach(descriptor: int) -> None:

@@ -13,6 +13,7 @@ from airflow._authoring.mapped import MappedOperator
 from airflow._authoring.operator import BaseOperator, call_hook
 from airflow._execution import actions, asset_events, current, handover, mapped_xcoms, waiting, xcom
 from airflow._execution.context import Context, advice_for_undated, run_params
+from airflow._host import host
 from airflow._runtime import callbacks, channel, impersonation, loading, output, problems, stopping
 from airflow.exceptions import (
     AirflowFailException,
@@ -48,8 +49,10 @@ def run_attempt(command: dict[str, Any]) -> None:
     if ti.map_index >= 0:
         result.update(length=int(attempt.has_result), rendered_map_index=ti.rendered_map_index or "")
     output.flush()
+    # Only a callback needs the state that the planner chooses, and waiting for it costs a small task much.
+    send = channel.call if host.is_interactive or callbacks.has_any_for_end(ti.task) else channel.tell
     try:
-        state = channel.call("result", **result, xcoms=attempt.held_xcoms, skip=sorted(attempt.skips))
+        state = send("result", **result, xcoms=attempt.held_xcoms, skip=sorted(attempt.skips))
     except channel.CallError as refusal:  # an XCom is too large, say
         error, state = refusal, _report(_failure(ti.task, refusal))
     else:
