@@ -1,7 +1,10 @@
 """Templates, the context, and what a task can look up."""
 
+from datetime import date, datetime
+
+import pendulum
 import pytest
-from airflow._authoring.templating import SandboxedEnvironment, Templater
+from airflow._authoring.templating import FILTERS, SandboxedEnvironment, Templater
 from airflow._execution.context import KNOWN_CONTEXT_KEYS
 from standin import in_dag
 
@@ -26,6 +29,14 @@ def evaluated(binary, expression, dialect=2, **fields):
 def test_plain_text_comes_out_as_jinja_would_leave_it(text, options):
     env = SandboxedEnvironment(**options)
     assert Templater().render_template(text, {}, env) == env.from_string(text).render()
+
+
+@pytest.mark.parametrize(
+    "moment", [date(2024, 2, 9), datetime(1999, 12, 31, 4, 5, 6), pendulum.datetime(2024, 10, 1, 23)]
+)
+def test_the_date_filters_write_what_strftime_would(moment):
+    forms = {"ds": "%Y-%m-%d", "ds_nodash": "%Y%m%d", "ts_nodash": "%Y%m%dT%H%M%S"}
+    assert {name: FILTERS[name](moment) for name in forms} == {name: moment.strftime(forms[name]) for name in forms}
 
 
 def test_dates_of_a_scheduled_run(binary):

@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import jinja2
+import jinja2.ext
 import pendulum
 
 from airflow._authoring import assets, scope, source
@@ -313,7 +314,7 @@ class DAG(LoggingMixin, metaclass=_EitherDialect):
         options = {
             "loader": TemplateLoader([self.folder, *(self.template_searchpath or ())]),
             "undefined": self.template_undefined,
-            "extensions": ["jinja2.ext.do"],
+            "extensions": [jinja2.ext.do],
             "cache_size": 0,
         } | (self.jinja_environment_kwargs or {})
         is_native = self.render_template_as_native_obj and not force_sandboxed

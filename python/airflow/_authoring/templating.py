@@ -21,11 +21,21 @@ def _date_filter(write: Callable[[Any], str]) -> Callable[[Any], str | None]:
     return lambda moment: None if moment is None else write(moment)
 
 
+def _day(moment: Any) -> str:
+    # Every context has a dozen of these, and strftime would be the slowest part of making it.
+    return f"{moment.year}-{moment.month:02}-{moment.day:02}"
+
+
+def _day_and_time(moment: Any) -> str:
+    hour, minute, second = (moment.hour, moment.minute, moment.second) if hasattr(moment, "hour") else (0, 0, 0)
+    return f"{_day(moment).replace('-', '')}T{hour:02}{minute:02}{second:02}"
+
+
 FILTERS = {
-    "ds": _date_filter(lambda moment: moment.strftime("%Y-%m-%d")),
-    "ds_nodash": _date_filter(lambda moment: moment.strftime("%Y%m%d")),
+    "ds": _date_filter(_day),
+    "ds_nodash": _date_filter(lambda moment: _day(moment).replace("-", "")),
     "ts": _date_filter(lambda moment: moment.isoformat()),
-    "ts_nodash": _date_filter(lambda moment: moment.strftime("%Y%m%dT%H%M%S")),
+    "ts_nodash": _date_filter(_day_and_time),
     "ts_nodash_with_tz": _date_filter(lambda moment: moment.isoformat().replace("-", "").replace(":", "")),
 }
 

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import functools
+import re
 from datetime import datetime, timedelta, tzinfo
+from datetime import timezone as fixed_zone
 from typing import Any
 
 import pendulum
-from pendulum.parsing import parse_iso8601
 
 from airflow.utils import timezone
+
+_UTC = fixed_zone.utc
+# Before Python 3.11, fromisoformat takes no Z, and not every length of fraction.
+_TIME = re.compile(r"(.{19})\.?(\d*)Z?(.*)")
 
 
 def write_time(moment: datetime) -> str:
@@ -22,9 +27,9 @@ def read_time(text: str | None) -> Any:
     if not text or text.startswith("0001-"):
         return None
     # pendulum.parse would take a tenth of a small task's time, to allow for forms that the binary never writes.
-    moment: Any = parse_iso8601(text)
-    year, month, day, hour, minute, second, *_ = moment.utctimetuple()
-    return pendulum.DateTime(year, month, day, hour, minute, second, moment.microsecond, pendulum.UTC)
+    whole, fraction, offset = _TIME.findall(text)[0]
+    at = datetime.fromisoformat(f"{whole}.{fraction:0<6.6}{offset or '+00:00'}").astimezone(_UTC)
+    return pendulum.DateTime(at.year, at.month, at.day, at.hour, at.minute, at.second, at.microsecond, pendulum.UTC)
 
 
 def zone_name(zone: tzinfo, at: datetime | None = None) -> str:
