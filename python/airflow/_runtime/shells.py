@@ -64,6 +64,16 @@ def _bash() -> str | None:
     return None if changed else shutil.which("bash")
 
 
+@functools.cache
+def _environment() -> dict[str, str]:
+    return dict(os.environ)
+
+
+@functools.cache
+def _template_env(dag: DAG) -> jinja2.Environment:
+    return dag.get_template_env()
+
+
 def start(request: dict[str, Any], gate: int, output_pipe: int) -> tuple[int, dict[str, Any]] | None:
     """The command's process id and an `interp.Shell`, or None for a task that needs a fork."""
     folder = ""
@@ -134,16 +144,20 @@ def _render(task: Any, dag: DAG, request: dict[str, Any]) -> tuple[Any, dict[str
     """A copy of the task with its templates rendered, and its environment."""
     task = copy.copy(task)
     task.resolve_template_files()
-    for text in (task.bash_command, *(task.env or {}).values(), *([] if task.cwd is None else [task.cwd])):
+    texts = (task.bash_command, *(task.env or {}).values(), *([] if task.cwd is None else [task.cwd]))
+    for text in texts:
         if type(text) is not str or task._names_file(text) or _TEMPLATE.search(_HARMLESS.sub("", text)):
             return None
 
     run = DagRun(request["run"], dag)
     ti = TaskInstance._from_record(request, run)
-    current.active = current.Attempt(run, context := contexts.build(run, ti, {}))
+    context = contexts.Context(task=ti.task, task_instance=ti, dag_run=run)  # which name the task in its environment
+    if any(map(_TEMPLATE.search, texts)):
+        context = contexts.build(run, ti, {})
+    current.active = current.Attempt(run, context)
     try:
-        task.render_template_fields(context)
-        env = task.get_env(context)
+        task.render_template_fields(context, _template_env(dag))
+        env = task._env_within(_environment(), context)
     finally:
         current.active = None
     fits = len(task.bash_command) <= LONGEST_INLINE_COMMAND and all(map(_VARIABLE.fullmatch, env))

@@ -6,7 +6,7 @@ import functools
 import os
 import shutil
 import signal
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from typing import Any
 
 from airflow._authoring.operator import BaseOperator
@@ -58,7 +58,10 @@ class BashOperator(BaseOperator):
         return SubprocessHook()
 
     def get_env(self, context: Any) -> dict[str, str]:
-        inherited = os.environ if self.env is None or self.append_env else {}
+        return self._env_within(os.environ, context)
+
+    def _env_within(self, ours: Mapping[str, str], context: Any) -> dict[str, str]:
+        inherited = ours if self.env is None or self.append_env else {}
         return {**inherited, **(self.env or {}), **context_to_airflow_vars(context, in_env_var_format=True)}
 
     def execute(self, context: Any) -> Any:
