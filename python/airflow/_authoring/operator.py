@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from airflow._authoring.group import MappedTaskGroup, TaskGroup
     from airflow._authoring.mapped import MappedOperator, OperatorPartial
 
-_PLACE_IN_DAG = ("task_id", "task_group", "upstream_task_ids", "downstream_task_ids", "_dag")
+_PLACE_IN_DAG = ("task_id", "task_group", "upstream_task_ids", "downstream_task_ids", "_dag", "_source")
 
 
 def _lists_settings(init: Callable[..., None]) -> Callable[..., None]:
@@ -89,7 +89,7 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, TaskHandle, metaclass=B
     upstream_task_ids: set[str]
     downstream_task_ids: set[str]
     params: Any  # a ParamsDict, and a plain dict once the task runs
-    _source: source.Source
+    _source = source.Source("", 0)
     _pre_execute_hook: Callable[..., object] | None
     _post_execute_hook: Callable[..., object] | None
     _task_display_name: str | None
@@ -139,7 +139,6 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, TaskHandle, metaclass=B
             outlets=listed(self.outlets),
             upstream_task_ids=set(),
             downstream_task_ids=set(),
-            _source=self._mapped_as._source if self._mapped_as else source.users_caller(building=self),
             _pre_execute_hook=pre_execute,
             _post_execute_hook=post_execute,
             _task_display_name=task_display_name,
@@ -172,9 +171,10 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, TaskHandle, metaclass=B
         raise AirflowException(f"{self.operator_name} {task_id!r} takes no argument {name!r}.{advice}")
 
     def _finish_construction(self) -> None:
-        if "_source" not in vars(self):
+        if "_pre_execute_hook" not in vars(self):
             raise AirflowException(f"the constructor of {self.task_type} must call super().__init__(**kwargs)")
-        vars(self)["_constructed"] = True
+        # From within the constructors, the user's line would be a dozen frames further away.
+        vars(self).update(_constructed=True, _source=source.users_caller())
         self.set_xcomargs_dependencies()
 
     def __setattr__(self, name: str, value: Any) -> None:
