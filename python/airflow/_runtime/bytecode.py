@@ -18,12 +18,15 @@ from airflow._authoring import source
 from airflow._host import host
 
 
+def _entry_of(file: str) -> str:
+    # source_hash is keyed by the bytecode's version, so different Pythons get different entries.
+    return os.path.join(host.cache_dir, source_hash(os.fsencode(file)).hex() + f".{sys.flags.optimize}.code")
+
+
 def compile_cached(text: bytes, file: str) -> CodeType:
     if not host.cache_dir:
         return compile(text, file, "exec", dont_inherit=True)
-    # source_hash is keyed by the bytecode's version, so different Pythons get different entries.
-    entry = os.path.join(host.cache_dir, source_hash(os.fsencode(file)).hex() + f".{sys.flags.optimize}.code")
-    digest = source_hash(text)
+    entry, digest = _entry_of(file), source_hash(text)
     with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(entry, "rb", buffering=0) as cached:
         stored = cached.readall()
         if stored.startswith(digest):
@@ -44,6 +47,11 @@ def _store(entry: str, content: bytes) -> None:
     except OSError:  # a full disk must not stop DAGs from loading
         with contextlib.suppress(OSError):
             os.remove(draft)
+
+
+def forget(file: str) -> None:
+    with contextlib.suppress(OSError):
+        os.remove(_entry_of(file))
 
 
 def install() -> None:

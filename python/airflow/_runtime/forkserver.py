@@ -7,6 +7,7 @@ import contextlib
 import gc
 import json
 import os
+import resource  # noqa: F401 (or os.wait4 would import it in each process that serves)
 import select
 import signal
 import socket

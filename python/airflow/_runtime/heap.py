@@ -23,6 +23,7 @@ _NO_CTYPES = (ImportError, OSError, AttributeError)
 _CODE_OF_FUNCTION = 48  # the field's offset
 
 _SMALL_SIZES = range(16, 1041, 16)  # those that Python's allocator, or else glibc's, keeps lists of
+_POOL, _POOL_HEADER, _LARGEST_POOLED = 16 << 10, 48, 512
 _RESERVE = 10 << 20
 _HUGE_PAGE = 2 << 20
 _MADV_COLLAPSE = 25
@@ -39,7 +40,7 @@ def reserve() -> None:
 
 @contextlib.contextmanager
 def gathering_code(modules: Collection[str]) -> Iterator[None]:
-    """Move the code of the functions that the block calls, and of those in the modules, to one place.
+    """Move the code of the functions in the modules, and then of those that the block calls, to one place.
 
     Python writes to bytecode as it runs it, so that each function would dirty another page.
     """
@@ -52,9 +53,11 @@ def gathering_code(modules: Collection[str]) -> Iterator[None]:
         yield
     finally:
         sys.setprofile(None)
+    turns = {key: turn for turn, key in enumerate(called)}
     functions = [item for item in gc.get_objects() if type(item) is FunctionType]
+    functions = [item for item in functions if id(item.__code__) in turns or item.__module__ in modules]
     with contextlib.suppress(*_NO_CTYPES):
-        _move_code([item for item in functions if id(item.__code__) in called or item.__module__ in modules])
+        _move_code(sorted(functions, key=lambda function: turns.get(id(function.__code__), -1)))
 
 
 def _move_code(functions: list[FunctionType]) -> None:
@@ -77,15 +80,25 @@ def _copy_of(code: CodeType, copies: dict[int, CodeType]) -> CodeType:
     return copies[id(code)]
 
 
-def prepare_for_forks() -> None:
+@contextlib.contextmanager
+def preparing_for_forks() -> Iterator[None]:
+    """The block is for a last rehearsal. A fork replaces what that leaves in Python's caches, so it gets new pages."""
     gc.collect()
-    if not _IS_KNOWN:
-        return
-    with contextlib.suppress(*_NO_CTYPES):
-        _make_immortal()
-        _fill_gaps()
-        if sys.platform == "linux":
+    if _IS_KNOWN:
+        with contextlib.suppress(*_NO_CTYPES):
+            _make_immortal()
+            _empty_caches()
+            _fill_gaps()
+    yield
+    if _IS_KNOWN and sys.platform == "linux":
+        with contextlib.suppress(*_NO_CTYPES):
             _use_huge_pages()
+
+
+def _empty_caches() -> None:
+    sys._clear_type_cache()
+    gc.freeze()
+    gc.collect()  # with nothing to scan, it only gives up the spare objects that each type keeps
 
 
 def _make_immortal() -> None:
@@ -118,6 +131,10 @@ def _fill_gaps() -> None:
             address = allocate(size)
             last, in_a_row = address, in_a_row + size if 0 < address - last <= size + 16 else 0
             if in_a_row >= 8192:
+                break
+        # Taking a block writes to its pool's header too, so go on to a pool where the two are on one page.
+        for _ in range(_POOL // size if size <= _LARGEST_POOLED else 0):
+            if allocate(size) % _POOL == _POOL_HEADER:
                 break
 
 

@@ -47,7 +47,7 @@ def collect_dags(file: str) -> list[DAG]:
     found: dict[int, DAG] = {}
     outer, scope.registered_dags[:] = list(scope.registered_dags), []
     try:
-        for module in _run_zip(file) if file.endswith(".zip") else [_run_file(file)]:
+        for module in _run_zip(file) if file.endswith(".zip") else [run_file(file)]:
             # Not isinstance, which would wake lazy proxies among the globals.
             named = [value for value in vars(module).values() if DAG in type(value).__mro__]
             for dag in named:
@@ -68,7 +68,7 @@ def _forget_listings() -> None:
             sys.path_importer_cache.pop(folder, None)
 
 
-def _unique_name(file: str) -> str:
+def module_name(file: str) -> str:
     """The same in every process, because XComs and pickles name classes by their module."""
     stem = os.path.basename(file).partition(".")[0]
     return f"dag_file_{crc32(os.fsencode(file.removeprefix(host.dags_folder))):08x}_{stem}"
@@ -91,9 +91,9 @@ def _check_size(size: int) -> None:
         )
 
 
-def _run_file(file: str) -> ModuleType:
+def run_file(file: str) -> ModuleType:
     _check_size(os.path.getsize(file))
-    loader = SourceFileLoader(_unique_name(file), file)
+    loader = SourceFileLoader(module_name(file), file)
     return _run_module(loader.name, file, loader.get_data(file), loader)
 
 
@@ -113,7 +113,7 @@ def _run_zip(archive: str) -> list[ModuleType]:
         if getattr(sys.modules.get(name), "__file__", None) == file:  # an earlier one imported it
             modules.append(sys.modules[name])
         else:
-            name = _unique_name(file) if name in sys.modules else name
+            name = module_name(file) if name in sys.modules else name
             modules.append(_run_module(name, file, text, zipimport.zipimporter(archive)))
     return modules
 
