@@ -46,6 +46,8 @@ func (a *app) listDAGs() *cobra.Command {
 			}
 			if failing, _ := call(s, control.ListImportErrors, control.Nothing{}); len(failing) > 0 {
 				note("%s did not load. See: baram dags list-import-errors", count(len(failing), "file"))
+			} else if len(dags) == 0 {
+				note("No DAG is loaded. Name their folder with --dags, or their home with BARAM_HOME or --home")
 			}
 			for _, d := range dags {
 				if d.TimetableError != "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/baram-project/baram/internal/access"
 	"github.com/baram-project/baram/internal/config"
 	"github.com/baram-project/baram/internal/control"
+	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/server"
 )
 
@@ -24,11 +25,13 @@ func (a *app) settings(flags config.Flags) (*config.Config, error) {
 	for _, warning := range cfg.Warnings {
 		note("warning: %s", warning)
 	}
-	if flags.Home == "" && os.Getenv("BARAM_HOME") == "" {
+	if !namesHome(flags) {
 		noteUnreadSettings(cfg.Home)
 	}
 	return cfg, nil
 }
+
+func namesHome(flags config.Flags) bool { return flags.Home != "" || os.Getenv("BARAM_HOME") != "" }
 
 // session is a command's way to the home.
 type session struct {
@@ -63,7 +66,12 @@ func (a *app) connect(ctx context.Context, need server.Need, run func(session) e
 	if err != nil {
 		return err
 	}
-	return connectTo(ctx, cfg, need, run)
+	err = connectTo(ctx, cfg, need, run)
+	// In a new terminal BARAM_HOME is easily forgotten, and then neither the DAG nor its server is found.
+	if unknown, ok := errors.AsType[*plan.UnknownDAGError](err); ok && unknown.Hint == "" && !namesHome(a.flags) {
+		return fmt.Errorf("%w\nThe home is %s. If yours is another, name it with BARAM_HOME or --home", err, cfg.Home)
+	}
+	return err
 }
 
 func connectTo(ctx context.Context, cfg *config.Config, need server.Need, run func(session) error) error {
