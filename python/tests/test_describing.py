@@ -207,6 +207,20 @@ def test_a_subclass_is_placed_where_it_is_used(binary):
     assert binary.tasks(in_dag(body))["t"]["source"]["line"] == FIRST_LINE + 3
 
 
+def test_an_operator_may_have_a_source_of_its_own(binary):
+    body = """
+        class Copy(BaseOperator):
+            def __init__(self, source, **kwargs):
+                super().__init__(**kwargs)
+                self._source = source
+            def execute(self, context):
+                return self._source
+        Copy(task_id="t", source="s3://raw")
+        """
+    assert binary.tasks(in_dag(body))["t"]["source"]["line"] == FIRST_LINE + 6
+    assert binary.run().value == "s3://raw"
+
+
 def test_params_that_are_not_json_are_written_without_addresses(binary):
     dag = binary.dag(in_dag("pass", "params={'a': object(), 'b': {'y', 'x'}, 'c': None, 'd': float('nan')}"))
     assert [param["default"] for param in dag["params"]] == ["<object>", ["x", "y"], None, "nan"]

@@ -106,8 +106,8 @@ class DAG(LoggingMixin, metaclass=_EitherDialect):
         self.dag_id = dag_id
         self._dialect = host.dialect(self._imported_dialect)
         self._dialect_chosen_in = self._importing_file()
-        self._source = source.users_caller(building=self)
-        self.fileloc = self._source.file
+        self._written_at = source.users_caller(building=self)
+        self.fileloc = self._written_at.file
 
         self.default_args = copy_default_args(default_args)
         self.params = ParamsDict(params)

@@ -29,7 +29,7 @@ def _dag_decorator(dag_class: type[DAG]) -> Callable[..., Any]:
                 with dag_class(dag_id or function.__name__, *dag_args, **dag_kwargs) as made:
                     made._dialect_chosen_in = written_at.file
                     if source.is_users(written_at.file):
-                        made._source = written_at
+                        made._written_at = written_at
                     made.doc_md = made.doc_md or function.__doc__
                     for name, parameter in call.signature.parameters.items():
                         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from airflow._authoring.group import MappedTaskGroup, TaskGroup
     from airflow._authoring.mapped import MappedOperator, OperatorPartial
 
-_PLACE_IN_DAG = ("task_id", "task_group", "upstream_task_ids", "downstream_task_ids", "_dag", "_source")
+_PLACE_IN_DAG = ("task_id", "task_group", "upstream_task_ids", "downstream_task_ids", "_dag", "_written_at")
 
 
 def _lists_settings(init: Callable[..., None]) -> Callable[..., None]:
@@ -89,7 +89,7 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, TaskHandle, metaclass=B
     upstream_task_ids: set[str]
     downstream_task_ids: set[str]
     params: Any  # a ParamsDict, and a plain dict once the task runs
-    _source = source.Source("", 0)
+    _written_at = source.Source("", 0)
     _pre_execute_hook: Callable[..., object] | None
     _post_execute_hook: Callable[..., object] | None
     _task_display_name: str | None
@@ -174,7 +174,7 @@ class BaseOperator(OperatorSettings, Templater, DAGNode, TaskHandle, metaclass=B
         if "_pre_execute_hook" not in vars(self):
             raise AirflowException(f"the constructor of {self.task_type} must call super().__init__(**kwargs)")
         # From within the constructors, the user's line would be a dozen frames further away.
-        vars(self).update(_constructed=True, _source=source.users_caller())
+        vars(self).update(_constructed=True, _written_at=source.users_caller())
         self.set_xcomargs_dependencies()
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -48,7 +48,7 @@ def call(subject: Any, event: str, context: Context) -> None:
     """Run a task's or a DAG's callbacks for an event. One that raises is logged, and the rest still run."""
     callbacks = getattr(subject, f"on_{event}_callback") or ()
     for callback in callbacks if isinstance(callbacks, Iterable) and not callable(callbacks) else [callbacks]:
-        guarded(callback, (context,), f"on_{event}_callback {name_of(callback)}", subject._source)
+        guarded(callback, (context,), f"on_{event}_callback {name_of(callback)}", subject._written_at)
 
 
 def name_of(callback: object) -> str:

@@ -60,7 +60,7 @@ def _of_dag(dag: DAG) -> Iterator[tuple[str, dict[str, Any]]]:
             f"DAG {dag.dag_id!r} follows Airflow {dag._dialect}, because of what the library file {chooser} imports. "
             "Airflow 2 and 3 give a DAG different dates, so set airflow_version to the one that you use."
         )
-        yield chooser, problems.at(dag._source, message)
+        yield chooser, problems.at(dag._written_at, message)
     yield from _ignored(dag, _DAG_ARGUMENTS)
     for task in dag.tasks:
         yield from _ignored(task, _TASK_ARGUMENTS)
@@ -69,4 +69,4 @@ def _of_dag(dag: DAG) -> Iterator[tuple[str, dict[str, Any]]]:
 def _ignored(subject: Any, arguments: dict[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
     for name, outcome in arguments.items():
         if getattr(subject, name):
-            yield name, problems.at(subject._source, f"baram does not honour {name} yet: {outcome}")
+            yield name, problems.at(subject._written_at, f"baram does not honour {name} yet: {outcome}")

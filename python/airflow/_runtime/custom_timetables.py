@@ -46,7 +46,7 @@ def answer(command: dict[str, Any]) -> dict[str, Any]:
             return {"interval": timetables.write_interval(_checked(dag.timetable, interval))}
         return {"runs": list(_runs(dag, command)) if dag.timetable.can_be_scheduled else []}
     except BaseException as error:
-        return {"error": problems.from_exception(error, dag._source)}
+        return {"error": problems.from_exception(error, dag._written_at)}
 
 
 def _runs(dag: DAG, command: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -85,8 +85,8 @@ def _blaming(describe: Callable[[Any], dict[str, Any]], subject: DAG | BaseOpera
     except Exception as error:
         name = f"DAG {subject.dag_id!r}" if isinstance(subject, DAG) else f"task {subject.task_id!r}"
         cause = _TOO_DEEP if isinstance(error, RecursionError) else error
-        raise _Refused(problems.at(subject._source, f"{name}: {cause}")) from None
-    return _present(fields | {"source": subject._source._asdict()})
+        raise _Refused(problems.at(subject._written_at, f"{name}: {cause}")) from None
+    return _present(fields | {"source": subject._written_at._asdict()})
 
 
 def _present(fields: dict[str, Any]) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def run(command: dict[str, Any]) -> None:
         failures = [
             f"{name}: {problem['message']}"
             for name, function, arguments in calls
-            if (problem := callbacks.guarded(function, arguments, f"callback {name}", dag._source))
+            if (problem := callbacks.guarded(function, arguments, f"callback {name}", dag._written_at))
         ]
     state = "success" if len(failures) < len(calls) else "failed"
     message = "; ".join(failures) if calls else "the file no longer defines the callback"

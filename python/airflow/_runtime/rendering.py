@@ -36,7 +36,7 @@ def _ask(command: dict[str, Any], question: Callable[[BaseOperator, Context], di
             task = task._for_instance(context)
         return question(task, context)
     except BaseException as error:
-        return {"error": problems.from_exception(error, task._source)}
+        return {"error": problems.from_exception(error, task._written_at)}
 
 
 def _render(task: BaseOperator, context: Context) -> None:

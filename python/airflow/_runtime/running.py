@@ -110,7 +110,7 @@ def _leave_if_forked(task_process: int, ending: BaseException) -> None:
 
 
 def _failure(task: BaseOperator, error: BaseException) -> dict[str, Any]:
-    problem = problems.from_exception(error, task._source)
+    problem = problems.from_exception(error, task._written_at)
     output.write(problem["traceback"])
     if advice := advice_for_undated(error, current.attempt().run):
         output.write(advice + "\n")

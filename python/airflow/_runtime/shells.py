@@ -166,7 +166,11 @@ def _render(task: Any, dag: DAG, request: dict[str, Any]) -> tuple[Any, dict[str
 
 
 def _describe(task: Any) -> dict[str, Any]:
-    shell = {"source": task._source._asdict(), "skip_on": [*task.skip_on_exit_code], "pushes": bool(task.do_xcom_push)}
+    shell = {
+        "source": task._written_at._asdict(),
+        "skip_on": [*task.skip_on_exit_code],
+        "pushes": bool(task.do_xcom_push),
+    }
     if task.log.isEnabledFor(logging.INFO):
         shell["preamble"] = output.marked(logging.INFO, f"Running: {task.bash_command}", "bash.py")
     if task.execution_timeout:

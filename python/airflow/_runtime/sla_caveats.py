@@ -20,12 +20,12 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
     first: dict[str, Source] = {}
     for dag in dags:
         for message in (*_of_sla_callbacks(dag), *_of_deadlines(dag)):
-            first.setdefault(message, dag._source)
+            first.setdefault(message, dag._written_at)
         for task in dag.tasks:
             if task.sla and not is_sla(task.sla):
-                first.setdefault(f"sla={task.sla!r} is ignored. Give a timedelta above zero.", task._source)
+                first.setdefault(f"sla={task.sla!r} is ignored. Give a timedelta above zero.", task._written_at)
             for item in recipients.split(task.email)[1]:
-                first.setdefault(f"email has {item!r}, which is not an address and gets no mail", task._source)
+                first.setdefault(f"email has {item!r}, which is not an address and gets no mail", task._written_at)
     return [problems.at(place, message) for message, place in first.items()]
 
 

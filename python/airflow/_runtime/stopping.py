@@ -80,7 +80,7 @@ def _call_on_kill(task: BaseOperator) -> None:
         task.on_kill()
     except Exception as error:
         log.error("on_kill failed")
-        output.write(problems.from_exception(error, task._source)["traceback"])
+        output.write(problems.from_exception(error, task._written_at)["traceback"])
 
 
 def _end_descendants() -> None:

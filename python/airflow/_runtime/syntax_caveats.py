@@ -55,7 +55,7 @@ def _of_mixed_imports(dags: list[DAG], sources: dict[str, bytes]) -> Iterator[di
                 f"DAG {dag.dag_id!r} gets Airflow 2's dates and catch-up, though its file also imports airflow.sdk. "
                 "Import DAG and dag from airflow.sdk, or set airflow_version to the one that you use."
             )
-            yield problems.at(dag._source, message)
+            yield problems.at(dag._written_at, message)
 
 
 def _of_missing_features(sources: dict[str, bytes]) -> Iterator[dict[str, Any]]:

@@ -25,7 +25,7 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
             )
         for message in (*_of_command(arguments), *executor_config.caveats(task)):
             first.setdefault(message, task)
-    return [problems.at(task._source, message) for message, task in first.items()]
+    return [problems.at(task._written_at, message) for message, task in first.items()]
 
 
 def _of_command(arguments: dict[str, Any]) -> Iterator[str]:

@@ -35,7 +35,7 @@ def find(dags: list[DAG]) -> list[dict[str, Any]]:
                 elif "{" in text and text not in texts and _TAG.search(_NAME.sub("", text)):
                     texts.add(text)
                     for problem in _of_text(text, task):
-                        first.setdefault(f"{task._source}: {problem['message']}", problem)
+                        first.setdefault(f"{task._written_at}: {problem['message']}", problem)
     return list(first.values())
 
 
@@ -54,7 +54,7 @@ def _of_text(text: str, task: BaseOperator) -> Iterator[dict[str, Any]]:
     try:
         task.get_template_env().parse(text)
     except jinja2.TemplateSyntaxError as error:
-        yield problems.at(task._source, f"this task will fail to render a template: {_explained(error)}")
+        yield problems.at(task._written_at, f"this task will fail to render a template: {_explained(error)}")
     except Exception:  # as for a file
         pass
 
@@ -74,7 +74,7 @@ def _of_file(name: str, task: BaseOperator, seen: set[str]) -> Iterator[dict[str
             f"there is no template file {name!r}, so the task will fail unless one is made first. "
             "Add its folder to the DAG's template_searchpath, or if it is not a template, end it with a space."
         )
-        yield problems.at(task._source, message)
+        yield problems.at(task._written_at, message)
     except jinja2.TemplateSyntaxError as error:
         message = f"a task that renders this template will fail: {_explained(error)}"
         # For some errors Jinja gives the path as the name.
