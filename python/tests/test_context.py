@@ -1,6 +1,6 @@
 """Templates, the context, and what a task can look up."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 import pendulum
 import pytest
@@ -32,7 +32,8 @@ def test_plain_text_comes_out_as_jinja_would_leave_it(text, options):
 
 
 @pytest.mark.parametrize(
-    "moment", [date(2024, 2, 9), datetime(1999, 12, 31, 4, 5, 6), pendulum.datetime(2024, 10, 1, 23)]
+    "moment",
+    [date(2024, 2, 9), datetime(1999, 12, 31, 4, 5, 6), pendulum.datetime(2024, 10, 1, 23), datetime.min, time(4, 5)],
 )
 def test_the_date_filters_write_what_strftime_would(moment):
     forms = {"ds": "%Y-%m-%d", "ds_nodash": "%Y%m%d", "ts_nodash": "%Y%m%dT%H%M%S"}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -21,21 +22,24 @@ def _date_filter(write: Callable[[Any], str]) -> Callable[[Any], str | None]:
     return lambda moment: None if moment is None else write(moment)
 
 
-def _day(moment: Any) -> str:
-    # Every context has a dozen of these, and strftime would be the slowest part of making it.
-    return f"{moment.year}-{moment.month:02}-{moment.day:02}"
+def _strftime_filter(form: str, quickly: Callable[[Any], str]) -> Callable[[Any], str | None]:
+    """Every context has a dozen dates, and strftime would be the slowest part of making it.
+
+    It still writes whatever is no date, and early years, which only some Pythons pad.
+    """
+    return _date_filter(lambda at: quickly(at) if isinstance(at, date) and at.year >= 1000 else at.strftime(form))
 
 
-def _day_and_time(moment: Any) -> str:
-    hour, minute, second = (moment.hour, moment.minute, moment.second) if hasattr(moment, "hour") else (0, 0, 0)
-    return f"{_day(moment).replace('-', '')}T{hour:02}{minute:02}{second:02}"
+def _day_and_time(at: date) -> str:
+    clock = f"{at.hour:02}{at.minute:02}{at.second:02}" if isinstance(at, datetime) else "000000"
+    return f"{at.year}{at.month:02}{at.day:02}T{clock}"
 
 
 FILTERS = {
-    "ds": _date_filter(_day),
-    "ds_nodash": _date_filter(lambda moment: _day(moment).replace("-", "")),
+    "ds": _strftime_filter("%Y-%m-%d", lambda at: f"{at.year}-{at.month:02}-{at.day:02}"),
+    "ds_nodash": _strftime_filter("%Y%m%d", lambda at: f"{at.year}{at.month:02}{at.day:02}"),
     "ts": _date_filter(lambda moment: moment.isoformat()),
-    "ts_nodash": _date_filter(_day_and_time),
+    "ts_nodash": _strftime_filter("%Y%m%dT%H%M%S", _day_and_time),
     "ts_nodash_with_tz": _date_filter(lambda moment: moment.isoformat().replace("-", "").replace(":", "")),
 }
 
