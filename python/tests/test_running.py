@@ -239,9 +239,16 @@ def test_only_a_task_with_a_callback_for_its_end_waits_to_hear_its_state(binary,
     assert waited == [event != "execute"]
 
 
-@pytest.mark.parametrize("mishap", ["Variable.get('send_sigterm')", "os.fork() or os._exit(0)"])
-def test_a_task_that_may_have_left_an_answer_unread_waits_to_hear_its_state(binary, mishap):
-    binary.write(in_dag(f"task(lambda: {mishap}, task_id='t')()"))
+@pytest.mark.parametrize(
+    ("decorator", "mishap"),
+    [
+        ("task", "Variable.get('send_sigterm')"),
+        ("task", "os.fork() or os._exit(0)"),
+        ("task.external_python(python=sys.executable)", "os._exit(0)"),
+    ],
+)
+def test_a_task_that_may_have_left_an_answer_unread_waits_to_hear_its_state(binary, decorator, mishap):
+    binary.write(in_dag(f"@{decorator}\ndef t():\n    {mishap}\nt()"))
     process, waited = binary.load(), []
     binary.answers["result"] = lambda _: waited.append(process.call_id is not None)
     binary.run(process=process)

@@ -54,6 +54,7 @@ class Channel:
         # Reentrant, because a signal handler may call while the main thread is inside a call.
         self._thread_turn = threading.RLock()
         self._process_turn: IO[bytes] | None = None
+        self.is_lent = False
 
     def call(self, op: str, args: dict[str, Any]) -> Any:
         with self._thread_turn:
@@ -68,8 +69,8 @@ class Channel:
     def tell(self, op: str, args: dict[str, Any]) -> None:
         with self._thread_turn:
             # The binary reads no further if it cannot hand over an answer, such as one to a call that was
-            # interrupted here or in a fork. And macOS drops what is unread when an ended process's channel is shut.
-            if self._answered < self._calls or self._process_turn or sys.platform != "linux":
+            # interrupted here or in another process. And macOS drops what is unread when a channel is shut.
+            if self._answered < self._calls or self._process_turn or self.is_lent or sys.platform != "linux":
                 self.call(op, args)
                 return
             try:
@@ -156,6 +157,14 @@ def attach(descriptor: int) -> None:
     connection = socket.socket(fileno=descriptor)
     connection.setblocking(True)  # whatever socket.setdefaulttimeout says
     _current = Channel(connection)
+
+
+def lend() -> int | None:
+    """The descriptor for another Python to `attach`, while this one waits for it to end."""
+    if _current is None:
+        return None
+    _current.is_lent = True
+    return _current.socket.fileno()
 
 
 def detach() -> socket.socket:

@@ -97,7 +97,7 @@ class _BasePythonVirtualenvOperator(PythonOperator):
 
     def _call_in(self, python: str) -> Any:
         with temporary.folder("venv-call") as name:
-            folder, descriptor = Path(name), channel._current.socket.fileno() if channel._current else None
+            folder, descriptor = Path(name), channel.lend()
             self._write_call(folder, descriptor)
             status, _ = self.subprocess_hook.run_command(
                 [python, "-u", callee.__file__, name],
