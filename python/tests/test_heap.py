@@ -1,8 +1,8 @@
-"""The warm interpreter's rearranged memory must not show to the user's code."""
+"""The warm interpreter's rehearsals and rearranged memory must not show to the user's code."""
 
 import sys
 
-from airflow._runtime import heap
+from airflow._runtime import heap, warming
 from standin import in_dag
 
 
@@ -36,3 +36,22 @@ def test_a_profiler_that_started_with_the_interpreter_is_left_in_place():
         assert during is sys.getprofile() is profiler
     finally:
         sys.setprofile(None)
+
+
+def test_the_file_that_is_rehearsed_defines_no_dag_for_others_who_find_it(binary):
+    outcome = binary.fork().command("describe", file=warming._DAG_FILE)
+    assert "error" not in outcome and not outcome.get("dags")
+
+
+def test_the_rehearsals_leave_nothing_for_a_file_to_see(binary):
+    body = """
+        import threading
+        seen = [name for name in (*sys.modules, *os.environ) if "warming_dag" in name or "AIRFLOW_CTX" in name]
+        task(lambda: [seen, threading.main_thread().is_alive()], task_id="t")()
+    """
+    binary.write(in_dag(body))
+    assert binary.run().value == [[], True]
+
+
+def test_the_rehearsals_meet_no_error_that_a_start_would_pass_over(binary):
+    binary.dag("from airflow._runtime import warming\nwarming._fill_caches()\ndag = warming._rehearse()")

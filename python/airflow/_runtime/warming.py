@@ -58,12 +58,13 @@ def warm_up() -> None:
     dag = None
     with contextlib.suppress(*_REPORTED_LATER):
         _fill_caches()
+    with contextlib.suppress(*_REPORTED_LATER):
         dag = _rehearse()
     syntax_caveats.note_preloaded()
-    with heap.preparing_for_forks():
+    with heap.preparing_for_forks(), contextlib.suppress(*_REPORTED_LATER):
         if dag:
             _rehearse_task(dag)
-        bytecode.forget(_DAG_FILE)
+        bytecode.forget(_DAG_FILE)  # the cache is for users' files
 
 
 def _fill_caches() -> None:
@@ -98,8 +99,10 @@ def _rehearse_task(dag: DAG) -> None:
 
 
 def _rehearse_birth_and_exit() -> None:
-    """Call what the standard library has asked to be called then."""
-    if threading.active_count() == 1:  # or one that sitecustomize started would be taken for dead
+    """Call the standard library's hooks for a fork and for an exit."""
+    if threading.active_count() > 1:  # one that sitecustomize started would be taken for dead
+        return
+    with contextlib.suppress(AttributeError):  # a later Python may have other private names
         random.seed()
         threading._after_fork()  # type: ignore[attr-defined]
         logging._after_at_fork_child_reinit_locks()  # type: ignore[attr-defined]
@@ -110,7 +113,7 @@ def _rehearse_birth_and_exit() -> None:
 def _rehearse_load() -> DAG:
     source.set_dag_file(_DAG_FILE)
     try:
-        dag: DAG = loading.run_file(_DAG_FILE).dag
+        dag: DAG = loading.run_file(_DAG_FILE).build()
     finally:
         source.set_dag_file("")
         sys.modules.pop(loading.module_name(_DAG_FILE), None)
