@@ -30,13 +30,29 @@ func (w *Worker) Foresee(start plan.Start) (settled func()) {
 // commit is closed once an offer that was foreseen has been made, or never will be.
 type commit chan struct{}
 
-func (c commit) await(ctx context.Context) (waited time.Duration) {
-	since := time.Now()
+func (c commit) await(ctx context.Context) {
 	if c != nil {
 		select {
 		case <-c:
 		case <-ctx.Done():
 		}
 	}
-	return time.Since(since)
+}
+
+// stopwatch times a load apart from its waits for a commit, which make it older and must not make it serve for longer.
+type stopwatch struct {
+	began time.Time
+	held  time.Duration
+}
+
+func (s *stopwatch) await(ctx context.Context, c commit) {
+	since := time.Now()
+	c.await(ctx)
+	s.held += time.Since(since)
+}
+
+// stop returns the load's own time, and when no more attempts may join it.
+func (s *stopwatch) stop() (took time.Duration, expires time.Time) {
+	took = time.Since(s.began) - s.held
+	return took, s.began.Add(took + max(time.Second, 10*took))
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/baram-project/baram/internal/dag"
@@ -115,5 +116,24 @@ func TestAForeseenLoadHearsNothingUntilTheCommit(t *testing.T) {
 	process.Close()
 	if release(); server.calls.Load() != 1 || joined.server != nil {
 		t.Errorf("%d calls, and forked from %v; want one call, of the process that loaded", server.calls.Load(), joined.server)
+	}
+}
+
+func TestASlowCommitDoesNotLengthenALoadsLife(t *testing.T) {
+	const ms = time.Millisecond
+	for _, c := range []struct{ work, stall, life time.Duration }{
+		{5 * ms, 0, 1005 * ms},
+		{5 * ms, time.Minute, 1005 * ms},
+		{300 * ms, time.Minute, 3300 * ms},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			watch, under := stopwatch{began: time.Now()}, make(commit)
+			time.Sleep(c.work)
+			time.AfterFunc(c.stall, func() { close(under) })
+			watch.await(t.Context(), under)
+			if took, expires := watch.stop(); took != c.work || expires.Sub(watch.began) != c.life {
+				t.Errorf("%+v: it took %s, and expires after %s", c, took, expires.Sub(watch.began))
+			}
+		})
 	}
 }

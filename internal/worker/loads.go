@@ -31,7 +31,7 @@ type loads struct {
 	mu      sync.Mutex
 	latest  map[string]*load   // by file, while attempts may join
 	recent  map[string][]*load // by file, until a moment after they are done
-	quick   map[string]bool    // by file, whether its last load was
+	quick   map[string]bool    // by file, whether its last load took less than quickLoad
 	commit  commit             // the latest
 	closing sync.WaitGroup
 }
@@ -155,21 +155,20 @@ func (ls *loads) run(ctx context.Context, l *load) {
 	defer close(l.process)
 	<-l.gathering.Done()
 	p, err := ls.python.Fork(ctx)
-	began := time.Now()
+	watch := stopwatch{began: time.Now()}
 	ls.mu.Lock()
-	l.began = began
+	l.began = watch.began
 	commit, single := ls.commit, l.single
 	ls.mu.Unlock()
 
 	var loaded interp.Loaded
-	var held time.Duration
 	if l.err = err; err == nil {
 		load := p.Load
 		if single {
 			load = p.LoadAlone
 		}
 		loaded = load(ctx, l.file, func(op string, args json.RawMessage) (any, error) {
-			held += commit.await(ctx) // the file may ask for what it holds
+			watch.await(ctx, commit) // the file may ask for what it holds
 			return ls.handler(ctx)(op, args)
 		})
 		if l.tasks = loaded.Tasks; loaded.Error != nil {
@@ -178,9 +177,7 @@ func (ls *loads) run(ctx context.Context, l *load) {
 		}
 	}
 
-	// A slow commit makes a load older, and must not make it serve for longer.
-	took := time.Since(began) - held
-	expires := began.Add(took + max(time.Second, 10*took))
+	took, expires := watch.stop()
 	commit.await(ctx) // so that all of its offers are counted
 	ls.mu.Lock()
 	// On macOS, the system libraries that user code may have touched do not survive a fork.
