@@ -34,9 +34,10 @@ func saying(t *testing.T, said []byte) (ours *net.UnixConn, heard <-chan []byte)
 	return ours, all
 }
 
-// Each call up to "next" gets one answer under its id, in order, whatever lies between them.
+// Each call up to "next" gets one answer under its id, in order, whatever lies between them. One with no id gets none.
 func FuzzConversation(f *testing.F) {
 	f.Add([]byte("{\"id\": 1, \"op\": \"a\", \"args\": {}}\n{\"id\": 2, \"o\n\n{\"id\": 3, \"op\": \"mask\", \"args\": {\"secrets\": [\"x\"]}}\n{\"id\": 4, \"op\": \"next\"}\n"))
+	f.Add([]byte("{\"op\": \"result\"}\n{\"id\": null, \"op\": \"a\"}\n"))
 	f.Fuzz(func(t *testing.T, said []byte) {
 		idsIn := func(text []byte) (ids []string) {
 			for line := range bytes.Lines(text) {
@@ -47,8 +48,10 @@ func FuzzConversation(f *testing.F) {
 				if call.Op == "next" {
 					break
 				}
-				id, _ := json.Marshal(call.ID)
-				ids = append(ids, string(id))
+				if call.ID != nil {
+					id, _ := json.Marshal(call.ID)
+					ids = append(ids, string(id))
+				}
 			}
 			return ids
 		}
@@ -58,7 +61,7 @@ func FuzzConversation(f *testing.F) {
 		_ = ours.CloseWrite()
 		answers := <-heard
 		_ = ours.Close()
-		if got, want := idsIn(answers), idsIn(said); !slices.Equal(got, want) {
+		if got, want := idsIn(answers), idsIn(said); !slices.Equal(got, want) || bytes.Count(answers, []byte("\n")) != len(want) {
 			t.Fatalf("answered %q; want %q", got, want)
 		}
 	})

@@ -98,11 +98,8 @@ func (p *conversation) listen(handle Handler) error {
 		} else {
 			reply.Value = value
 		}
-		if call.ID == nil {
-			continue // nobody waits for the answer
-		}
-		if err := p.send(reply); err != nil {
-			return err
+		if call.ID != nil {
+			_ = p.send(reply) // a process that has ended may still have left its result to be read
 		}
 	}
 	return ErrEnded

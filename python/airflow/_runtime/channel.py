@@ -68,8 +68,8 @@ class Channel:
 
     def tell(self, op: str, args: dict[str, Any]) -> None:
         with self._thread_turn:
-            # The binary reads no further if it cannot hand over an answer, such as one to a call that was
-            # interrupted here or in another process. And macOS drops what is unread when a channel is shut.
+            # The binary may be stuck on a long answer that nobody reads, to a call that was interrupted
+            # here or in another process. And macOS drops what is unread when a channel is shut.
             if self._answered < self._calls or self._process_turn or self.is_lent or sys.platform != "linux":
                 self.call(op, args)
                 return
