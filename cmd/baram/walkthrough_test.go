@@ -125,7 +125,7 @@ func TestWalkthroughOfSimulate(t *testing.T) {
 	write(t, filepath.Join(folder, "sales.py"), codeBlocks(page, "python")[0])
 	terminal := newTerminal(t, folder)
 	terminal.enter("export BARAM_HOME=$PWD/home")
-	terminal.follow("```console\n" + codeBlocks(page, "console")[0] + "```")
+	terminal.follow(page)
 }
 
 // A block with a DAG must load as it stands. One that begins with an import or a task is loaded inside a DAG.
