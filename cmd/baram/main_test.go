@@ -6,9 +6,11 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -31,6 +33,10 @@ func TestMain(m *testing.M) {
 	}
 	// A binary that is built with -race reports here, since most tests kill their server and never see its exit status.
 	_ = os.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(dir, "race"))
+	// Under nohup, servers and their tasks would inherit an ignored SIGHUP. A handled one is not inherited.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	status := m.Run()
 	closeChromium()
 	races, _ := filepath.Glob(filepath.Join(dir, "race.*"))
