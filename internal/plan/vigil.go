@@ -13,6 +13,8 @@ import (
 type Vigil struct {
 	Run    dag.Run `json:"run"`
 	Missed []Goal  `json:"missed,omitzero"`
+	// Met are the deadlines that passed with their goals reached. Marking a task as failed afterwards does not make it late.
+	Met []Deadline `json:"met,omitzero"`
 	// Left is, by task, the instances that had not ended well when the run ended.
 	Left map[string][]dag.Instance `json:"left,omitzero"`
 	// Over says that nothing need be remembered any more.
@@ -103,8 +105,13 @@ func (p *Planner) checkVigil(v *vigil) {
 
 	var missed []deadline
 	for ; len(v.pending) > 0 && !v.pending[0].at.After(p.now); v.pending = v.pending[1:] {
-		if d := v.pending[0]; d.at.After(v.Run.ClearedAt) && !v.met(d) {
+		switch d := v.pending[0]; {
+		case !d.at.After(v.Run.ClearedAt):
+		case !v.met(d):
 			missed = append(missed, d)
+		case v.live != nil:
+			v.Met = append(v.Met, Deadline{d.Goal, d.at})
+			p.changedVigils.add(v)
 		}
 	}
 	p.noteMissed(v, missed)
@@ -129,8 +136,15 @@ func (v *vigil) list() {
 	for _, goal := range v.Missed {
 		missed[goal] = true
 	}
+	metBy := make(map[Goal]time.Time, len(v.Met))
+	for _, d := range v.Met {
+		metBy[d.Goal] = d.At
+	}
 	v.listed = true
-	v.pending = slices.DeleteFunc(v.workflow.deadlines(&v.Run), func(d deadline) bool { return missed[d.Goal] || v.live == nil && v.met(d) })
+	v.pending = slices.DeleteFunc(v.workflow.deadlines(&v.Run), func(d deadline) bool {
+		by, wasMet := metBy[d.Goal]
+		return missed[d.Goal] || wasMet && !by.After(d.at) || v.live == nil && v.met(d)
+	})
 }
 
 func (p *Planner) endVigil(v *vigil) {
