@@ -95,6 +95,19 @@ def test_template_files(binary):
     assert "end it with a space" in binary.run("lost").error
 
 
+@pytest.mark.parametrize("line", ["echo {{ nobody }}", "echo {{ ds }"])
+@pytest.mark.parametrize(
+    "bind", ["(task_id='t', bash_command='a.sh')", ".partial(task_id='t', bash_command='a.sh').expand(cwd=['/'])"]
+)
+def test_an_error_in_a_template_file_names_its_line(binary, bind, line):
+    binary.write(f"echo first\n{line}\n", "a.sh")
+    binary.write(in_dag("BashOperator" + bind))
+    attempt = binary.run(instance={"map_index": 0 if "expand" in bind else -1})
+    problem = attempt.result["error"]
+    assert (problem["file"], problem["line"]) == (str(binary.dags / "a.sh"), 2)
+    assert line in attempt.log
+
+
 def test_conf_overrides_params_and_only_schemas_are_sent_for_checking(binary):
     binary.answers["param.check"] = lambda args: "too big" if args["value"] > args["schema"]["maximum"] else None
     arguments = "params={'n': Param(1, maximum=5), 'plain': 'p'}"

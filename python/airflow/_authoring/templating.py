@@ -17,6 +17,9 @@ from airflow._execution.log import LoggingMixin
 if TYPE_CHECKING:
     from airflow._authoring.dag import DAG
 
+# A field gets its file's text before it is rendered, and an error should still name the file.
+_file_of_text: dict[str, str | None] = {}
+
 
 def _date_filter(write: Callable[[Any], str]) -> Callable[[Any], str | None]:
     return lambda moment: None if moment is None else write(moment)
@@ -88,6 +91,8 @@ def _render_text(text: str, context: Mapping[str, Any], env: jinja2.Environment)
     )
     if is_constant:
         return str(text) if env.keep_trailing_newline else str(text).removesuffix("\n")
+    if file := _file_of_text.get(text):
+        return env.template_class.from_code(env, env.compile(text, filename=file), env.globals).render(context)
     return env.from_string(text).render(context)
 
 
@@ -142,10 +147,14 @@ class Templater(LoggingMixin):
 
     def _read_template(self, name: Any) -> Any:
         env = self.get_template_env()
+        if not env.loader:
+            return name
         try:
-            return env.loader.get_source(env, name)[0] if env.loader else name
+            text, file, _ = env.loader.get_source(env, name)
         except jinja2.TemplateNotFound:
             return name  # rendering reports it, unless the operator has dealt with the field by then
+        _file_of_text[text] = file
+        return text
 
     def render_template(
         self,
