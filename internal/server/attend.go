@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
-	"os"
 	"sync"
 
 	"github.com/baram-project/baram/internal/config"
@@ -82,7 +80,7 @@ func startBackfilling(ctx context.Context, cfg *config.Config, at Attendance) (e
 		}
 		cfg.Dags = cmp.Or(served, cfg.Dags)
 	}
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	log := warningsOnly()
 	logs := tasklog.New(tasklog.Options{Folder: h.path("logs"), MaxAttemptSize: cfg.Logs.MaxAttemptSize, Log: log})
 	e, err = startEngine(ctx, cfg, s, engineOptions{
 		cache: h.path("cache"), env: []string{"BARAM_HOME=" + cfg.Home}, logs: logs, log: log,

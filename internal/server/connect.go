@@ -85,7 +85,7 @@ func openOffline(ctx context.Context, h home, cfg *config.Config, need Need) (co
 	if err != nil {
 		return nil, nil, err
 	}
-	options := engineOptions{log: slog.Default()}
+	options := engineOptions{log: warningsOnly()}
 	load := need.Load == Always || need.Load == IfSameFolder && isServedFolder(ctx, s, cfg.Dags)
 	if known, _ := s.KnowsDAG(ctx, need.DagID); need.ReadOnly && known {
 		load = false
@@ -112,6 +112,11 @@ func openOffline(ctx context.Context, h home, cfg *config.Config, need Need) (co
 		return nil, nil, errors.Join(err, e.close())
 	}
 	return e.control.Call, e.close, nil
+}
+
+// warningsOnly is the log of an engine that works for one command, which says the rest itself.
+func warningsOnly() *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 }
 
 // only leaves one DAG in an update, and notes the ids of the others. With no id it leaves all.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,7 +73,7 @@ func OpenScratch(ctx context.Context, cfg *config.Config, options ScratchOptions
 	}
 	scratch.engine, err = startEngine(ctx, cfg, s, engineOptions{
 		cache: userCache(scratch.dir.path("cache")), logs: scratch.Logs, window: window, start: options.start, throwaway: true,
-		log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		log: warningsOnly(),
 		observe: func(changes plan.Changes) {
 			if options.Observe != nil {
 				options.Observe(scratch.Logs, changes)
