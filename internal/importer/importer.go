@@ -156,7 +156,7 @@ func (m *Import) followSettings(ctx context.Context, client control.Client) erro
 	}
 	conflicts("Variables", m.Variables, "delete baram's and import again")
 	conflicts("connections", m.Connections, "delete baram's and import again")
-	conflicts("pools", m.Pools, "use: baram pools set")
+	conflicts("pools", m.Pools, "use: baram pools set NAME SLOTS")
 	return nil
 }
 

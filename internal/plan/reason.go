@@ -116,7 +116,7 @@ func (r Reason) String() string {
 	case PreviousTry:
 		return "the previous try or its callback is still running"
 	case PoolMissing:
-		return fmt.Sprintf("pool %q does not exist; create it with: baram pools set", r.Pool)
+		return fmt.Sprintf("pool %q does not exist; create it with: baram pools set NAME SLOTS", r.Pool)
 	case PoolTooSmall:
 		return fmt.Sprintf("needs pool_slots=%d, but pool %q has %d in all", r.Count, r.Pool, r.Limit)
 	case PoolFull:

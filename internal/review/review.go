@@ -66,7 +66,7 @@ func poolWarnings(d *dag.DAG, pools []dag.Pool) (warnings []*dag.Problem) {
 		var problem *dag.Problem
 		switch i := slices.IndexFunc(pools, func(pool dag.Pool) bool { return pool.Name == t.Pool }); {
 		case i < 0:
-			problem = dag.Problemf(d.Place(t), "task %q would wait for pool %q, which does not exist; create it with baram pools set",
+			problem = dag.Problemf(d.Place(t), "task %q would wait for pool %q, which does not exist; create it with: baram pools set NAME SLOTS",
 				t.ID, t.Pool)
 		case pools[i].Slots != dag.UnlimitedSlots && t.PoolSlots > pools[i].Slots:
 			problem = dag.Problemf(d.Place(t), "task %q needs pool_slots=%d, but pool %q has %d in all; lower one or raise the other",
