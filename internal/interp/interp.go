@@ -146,11 +146,19 @@ func (i *Interpreter) awaitLull(loading *Process) {
 	for lull := time.After(longest); i.waiting.Load() == 0; {
 		select {
 		case <-i.arrived:
-		case <-loading.loaded:
+		case <-loading.lull:
 			return
 		case <-lull:
 			return
 		}
+	}
+}
+
+// AllowNextFork says that a core is free, though the process may still be loading. The end of its load says so too.
+func (p *Process) AllowNextFork() {
+	select {
+	case p.lull <- struct{}{}:
+	default:
 	}
 }
 

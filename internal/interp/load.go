@@ -51,7 +51,7 @@ func (p *Process) LoadAlone(ctx context.Context, file string, handle Handler) Lo
 }
 
 func (p *Process) load(ctx context.Context, command fileCommand, handle Handler) Loaded {
-	defer close(p.loaded)
+	defer p.AllowNextFork()
 	var loaded Loaded
 	if problem := p.runFile(ctx, command, handle, &loaded); problem != nil {
 		return Loaded{Error: problem}

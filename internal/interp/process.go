@@ -32,7 +32,7 @@ type Process struct {
 	conversation
 	*output
 
-	loaded chan struct{} // closed once [Process.Load] has returned
+	lull   chan struct{} // for [Process.AllowNextFork]
 	exited chan struct{}
 	ending Ending
 	swept  sync.Once
@@ -59,7 +59,7 @@ func newProcess(loadTimeout time.Duration, secrets *mask.Set) (*Process, childEn
 	p := &Process{
 		asked: time.Now(), loadTimeout: loadTimeout,
 		conversation: converse(ours, secrets), output: drain(pipe, secrets),
-		loaded: make(chan struct{}), exited: make(chan struct{}),
+		lull: make(chan struct{}, 1), exited: make(chan struct{}),
 	}
 	return p, childEnds{theirs, output}, nil
 }

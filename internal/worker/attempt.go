@@ -13,19 +13,12 @@ import (
 	"github.com/baram-project/baram/internal/dag"
 	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/plan"
-	"github.com/baram-project/baram/internal/session"
 	"github.com/baram-project/baram/internal/taskapi"
 	"github.com/baram-project/baram/internal/tasklog"
 )
 
-const (
-	// A file that fails to load may be half saved, or about to be noticed by
-	// the loader, which takes the offer back. So a task fails only after several loads.
-	loadTries = 4
-	loadPause = time.Second
-	// watchdogSlack lets a task that Python's own alarm did interrupt clean up.
-	watchdogSlack = 5 * time.Second
-)
+// watchdogSlack lets a task that Python's own alarm did interrupt clean up.
+const watchdogSlack = 5 * time.Second
 
 type attempt struct {
 	*Worker
@@ -73,28 +66,24 @@ func (a *attempt) end(ctx context.Context, exit dag.Exit) {
 }
 
 func (a *attempt) runProcess(ctx context.Context) dag.Exit {
-	process, release, err := a.acquire(ctx)
-	if ctx.Err() != nil && err != nil {
+	got, err := a.begin(ctx)
+	if errors.Is(err, errNotBegun) {
 		return dag.Exit{Planned: true}
 	}
 	if err != nil {
 		return a.failToStart(err)
 	}
-	defer release()
+	defer got.release()
+	process := got.process
 	a.process = process
 	defer func() { a.process = nil }() // a job may wait for long, and needs none of its memory
 
-	assignment, err := a.claim(ctx)
-	if err != nil {
-		process.Close()
-		return dag.Exit{Planned: true} // nothing of it has run
-	}
 	if a.log == nil {
 		a.log = a.OpenLog(a.Start)
 	}
 	a.Python.Handover.Give(a.Key, process.Secrets())
 	process.SetOutput(a.log)
-	ending := a.execute(ctx, assignment)
+	ending := a.execute(ctx, got.assignment)
 	if left := process.LeftBehind(); left > 0 && ending.Status == 0 {
 		a.log.Note(tasklog.Warning, fmt.Sprintf("killed what the task left running (processes: %d); to leave a daemon, start it with setsid", left))
 	}
@@ -127,50 +116,6 @@ func (a *attempt) stopped(ctx context.Context) dag.Exit {
 	if !a.staysOpen(ctx) {
 		a.log.Note(tasklog.Error, exit.Cause)
 	}
-	return exit
-}
-
-func (a *attempt) claim(ctx context.Context) (taskapi.Assignment, error) {
-	if a.job != nil {
-		return a.rejoin()
-	}
-	return a.Scheduler.Claim(ctx, a.Token, session.Of(a.process.PID()))
-}
-
-// acquire gets a process that has loaded the attempt's DAG.
-func (a *attempt) acquire(ctx context.Context) (process *interp.Process, release func(), err error) {
-	start := a.Start
-	for try := 1; ; try++ {
-		process, release, err = a.loads.process(ctx, start, a.joined)
-		if a.joined = nil; err == nil || try >= loadTries && time.Now().After(a.loadUntil) {
-			return process, release, err
-		}
-		pause := loadPause
-		if try >= loadTries {
-			pause = patientPause
-		}
-		if try == loadTries {
-			a.log.Note(tasklog.Warning, "the job is over, and its outcome waits for the DAG to load: "+err.Error())
-		}
-		select {
-		case <-ctx.Done():
-			return nil, nil, err
-		case start.ReadyAt = <-time.After(pause):
-		}
-	}
-}
-
-func (a *attempt) failToStart(err error) dag.Exit {
-	exit := dag.Exit{Cause: "could not load the DAG: " + err.Error()}
-	if a.Callback != dag.NoState {
-		a.Log.Warn("a callback could not run", "dag", a.Key.DagID, "run", a.Key.RunID, "task", a.Key.TaskID, "error", err)
-	}
-	log := a.OpenLog(a.Start)
-	defer a.closeLog(log)
-	if problem, ok := errors.AsType[*dag.Problem](err); ok && problem.Traceback != "" {
-		log.Note(tasklog.Error, problem.Traceback)
-	}
-	log.Note(tasklog.Error, exit.Cause)
 	return exit
 }
 

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/plan"
 )
 
@@ -25,6 +26,29 @@ func (w *Worker) Foresee(start plan.Start) (settled func()) {
 		ls.leave(l)
 		close(under)
 	}
+}
+
+// ownProcess is the process that is at work on a load, if that is for one attempt alone.
+func (ls *loads) ownProcess(ctx context.Context, l *load) *interp.Process {
+	ls.mu.Lock()
+	single := l != nil && l.single
+	ls.mu.Unlock()
+	if !single {
+		return nil
+	}
+	select {
+	case p := <-l.forked:
+		return p
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// distrust has a file's next attempt wait for its load.
+func (ls *loads) distrust(file string) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	delete(ls.quick, file)
 }
 
 // commit is closed once an offer that was foreseen has been made, or never will be.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/baram-project/baram/internal/action"
 	"github.com/baram-project/baram/internal/dag"
+	"github.com/baram-project/baram/internal/interp"
 	"github.com/baram-project/baram/internal/mask"
 	"github.com/baram-project/baram/internal/plan"
 	"github.com/baram-project/baram/internal/session"
@@ -89,13 +90,13 @@ func (a *attempt) awaitJob(ctx context.Context) error {
 }
 
 // rejoin tells the scheduler of the attempt's second process, and that process of the job's outcome.
-func (a *attempt) rejoin() (assignment taskapi.Assignment, err error) {
+func (a *attempt) rejoin(process *interp.Process) (assignment taskapi.Assignment, err error) {
 	err = a.insist(func(ctx context.Context) (err error) {
-		assignment, err = a.Scheduler.Rejoin(ctx, a.Token, session.Of(a.process.PID()))
+		assignment, err = a.Scheduler.Rejoin(ctx, a.Token, session.Of(process.PID()))
 		return err
 	})
 	assignment.Instance.Wait = &dag.Wait{Resume: a.job.Order.Resume, Wakeup: a.job.Outcome}
-	a.process.Secrets().AddSpellings(a.job.Order.Secrets)
+	process.Secrets().AddSpellings(a.job.Order.Secrets)
 	return assignment, err
 }
 

@@ -31,7 +31,7 @@ type loads struct {
 	mu      sync.Mutex
 	latest  map[string]*load   // by file, while attempts may join
 	recent  map[string][]*load // by file, until a moment after they are done
-	quick   map[string]bool    // by file, whether its last load took less than quickLoad
+	quick   map[string]bool    // by file, whether its last load worked, in less than quickLoad
 	commit  commit             // the latest
 	closing sync.WaitGroup
 }
@@ -39,6 +39,7 @@ type loads struct {
 type load struct {
 	file   string
 	cancel context.CancelFunc
+	forked chan *interp.Process // gets the process, or nil, as it begins to load
 	done   chan struct{}
 	// gathering ends once the earlier loads are done, and have too few users to fill the cores.
 	gathering context.Context
@@ -134,7 +135,10 @@ func (ls *loads) enter(start plan.Start, alone bool) *load {
 	if alone || l == nil || !l.began.IsZero() && l.began.Before(start.ReadyAt) {
 		previous := l
 		ctx, cancel := context.WithCancel(context.Background())
-		l = &load{file: start.File, cancel: cancel, single: alone, done: make(chan struct{}), process: make(chan *interp.Process, 1)}
+		l = &load{
+			file: start.File, cancel: cancel, single: alone,
+			forked: make(chan *interp.Process, 1), done: make(chan struct{}), process: make(chan *interp.Process, 1),
+		}
 		l.gathering, l.gathered = context.WithTimeout(ctx, gatherFor)
 		if alone {
 			l.gathered()
@@ -160,6 +164,7 @@ func (ls *loads) run(ctx context.Context, l *load) {
 	l.began = watch.began
 	commit, single := ls.commit, l.single
 	ls.mu.Unlock()
+	l.forked <- p
 
 	var loaded interp.Loaded
 	if l.err = err; err == nil {
@@ -185,7 +190,7 @@ func (ls *loads) run(ctx context.Context, l *load) {
 	if !share {
 		ls.retire(l)
 	}
-	l.loaded, ls.quick[l.file] = true, took < quickLoad
+	l.loaded, ls.quick[l.file] = true, took < quickLoad && l.err == nil
 	ls.checkCrowd(l.file)
 	time.AfterFunc(gatherFor, func() { ls.forget(l) })
 	ls.mu.Unlock()
