@@ -66,7 +66,7 @@ type Result struct {
 type Exit struct {
 	// Cause is why there is no result.
 	Cause string
-	// Planned is true when the server stopped the attempt in order to shut down.
+	// Planned is true when the try is not to count: the server stopped it in order to shut down, or it never began.
 	Planned bool
 }
 

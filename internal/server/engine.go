@@ -34,7 +34,7 @@ import (
 	"github.com/baram-project/baram/internal/worker"
 )
 
-// linger is about as long as a small file takes to load, so that in a chain a task's exit is committed with the next one's claim.
+// linger is about as long as a small task takes, so that in a chain a task's exit shares a commit of the next one.
 const linger = 4 * time.Millisecond
 
 // engine is a running scheduler and worker. It starts halted.
