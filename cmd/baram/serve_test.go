@@ -138,6 +138,29 @@ with DAG("d", schedule=None, default_args={"on_failure_callback": lambda context
 	}
 }
 
+// In a chain the task has often been claimed by then.
+func TestALoadThatFailsOnceUsesNoRetry(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.putDAG("dags/d.py", `
+outage = os.environ["SITE"] + "/outage"
+if os.path.exists(outage):
+    os.remove(outage)
+    mark("load failed")
+    raise ConnectionError("away")
+
+with DAG("d", schedule=None, default_args={"on_failure_callback": lambda context: mark("failure callback")}):
+    task(lambda: open(outage, "w").close(), task_id="first")() >> task(lambda: mark("ran"), task_id="second")()
+`)
+	s.serve("d")
+	s.ok("dags", "trigger", "d")
+	s.awaitRun("d", "success")
+	s.wantTasks("first success 1\nsecond success 1")
+	if got := s.marks(); got != "load failed\nran\n" {
+		t.Errorf("marks: %q", got)
+	}
+}
+
 // When the fork servers die with the server, only the recorded sessions lead to the tasks.
 func TestRecoveryKillsOrphans(t *testing.T) {
 	t.Parallel()
