@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -19,6 +20,11 @@ const (
 	loadPause = time.Second
 )
 
+// claimedLoad is how long a task may count as running while its file loads. A crash meanwhile costs it a try.
+const claimedLoad = time.Second
+
+var errSlowLoad = errors.New("the load is taking longer than usual")
+
 // errNotBegun gives an offer back. Nothing of its task has run.
 var errNotBegun = errors.New("the attempt did not begin")
 
@@ -30,8 +36,11 @@ type beginning struct {
 }
 
 func (a *attempt) begin(ctx context.Context) (got beginning, err error) {
-	if loading := a.loads.ownProcess(ctx, a.joined); loading != nil && a.Callback == dag.NoState {
-		return a.claimWhileLoading(ctx, loading)
+	// The claim of a later try erases the XComs and the error of the one before, so it waits for a load that works.
+	if a.Try == 1 && a.Callback == dag.NoState {
+		if loading := a.loads.ownProcess(ctx, a.joined); loading != nil {
+			return a.claimWhileLoading(ctx, loading)
+		}
 	}
 	if got.process, got.release, err = a.acquire(ctx); err != nil {
 		if ctx.Err() != nil {
@@ -53,20 +62,28 @@ func (a *attempt) begin(ctx context.Context) (got beginning, err error) {
 }
 
 // claimWhileLoading lets the claim's commit run beside a load that is expected to be over in a moment.
-// If that load fails, the try is given back, and its next offer loads before it claims.
+// If that load fails or is slow, the try is given back, and its next offer loads before it claims.
 func (a *attempt) claimWhileLoading(ctx context.Context, loading *interp.Process) (got beginning, err error) {
 	l := a.joined
 	a.joined, got.release = nil, func() { a.loads.leave(l) }
 	if got.assignment, err = a.Scheduler.Claim(ctx, a.Token, session.Of(loading.PID())); err == nil {
 		loading.AllowNextFork()
-		got.process, _ = a.loads.take(ctx, l, a.Start) // the next offer finds the cause again
+		brief, cancel := context.WithTimeoutCause(ctx, claimedLoad, errSlowLoad)
+		defer cancel()
+		if got.process, err = a.loads.take(brief, l, a.Start); got.process != nil {
+			return got, nil
+		}
+		if err = cmp.Or(context.Cause(brief), err); ctx.Err() == nil {
+			a.Log.Warn("a task waits for another load of its file", "dag", a.Key.DagID, "run", a.Key.RunID, "task", a.Key.TaskID, "error", err)
+		}
 	}
-	if got.process == nil {
-		a.loads.distrust(l.file)
+	a.loads.distrust(l.file)
+	if errors.Is(err, errSlowLoad) {
+		a.loads.leaveWhenDone(a.ctx, l)
+	} else {
 		got.release()
-		return got, errNotBegun
 	}
-	return got, nil
+	return got, errNotBegun
 }
 
 // acquire gets a process that has loaded the attempt's DAG.

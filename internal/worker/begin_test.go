@@ -31,6 +31,7 @@ func (c claims) Claim(_ context.Context, _ dag.Token, session dag.Session) (task
 // loneAttempt has been foreseen and offered.
 func loneAttempt(w *Worker, file string) *attempt {
 	start := offerOf(file)
+	start.Try = 1
 	defer w.Foresee(start)()
 	return &attempt{Worker: w, Start: start, joined: w.loads.join(start, false)}
 }
@@ -47,16 +48,13 @@ func TestAQuickFilesLoneTaskIsClaimedWhileItLoads(t *testing.T) {
 		"the offer is untrue": {rest: "import time; time.sleep(600)", refusal: plan.ErrStale, err: errNotBegun},
 	} {
 		t.Run(name, func(t *testing.T) {
-			file := filepath.Join(t.TempDir(), "d.py")
-			if err := errors.Join(os.WriteFile(file, []byte(gatedFile), 0o600), syscall.Mkfifo(file+".gate", 0o600)); err != nil {
-				t.Fatal(err)
-			}
+			var file string
 			var claimed dag.Session
 			w := newWorker(t, claims{answer: func(session dag.Session) error {
 				claimed = session
 				return errors.Join(os.WriteFile(file+".gate", []byte(c.rest), 0o600), c.refusal)
 			}})
-			w.loads.quick[file] = true
+			file = quickGatedFile(t, w)
 
 			got, err := loneAttempt(w, file).begin(t.Context())
 			if !errors.Is(err, c.err) {
@@ -76,6 +74,50 @@ func TestAQuickFilesLoneTaskIsClaimedWhileItLoads(t *testing.T) {
 				t.Error("the next offer would be claimed early too, and given back for ever")
 			}
 		})
+	}
+}
+
+func quickGatedFile(t *testing.T, w *Worker) string {
+	file := filepath.Join(t.TempDir(), "d.py")
+	if err := errors.Join(os.WriteFile(file, []byte(gatedFile), 0o600), syscall.Mkfifo(file+".gate", 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	w.loads.quick[file] = true
+	return file
+}
+
+func TestASlowLoadGivesTheTryBackAndRunsOn(t *testing.T) {
+	w := newWorker(t, claims{answer: func(dag.Session) error { return nil }})
+	file := quickGatedFile(t, w)
+	a := loneAttempt(w, file)
+	l := a.joined
+	if _, err := a.begin(t.Context()); !errors.Is(err, errNotBegun) {
+		t.Fatalf("got the error %v", err)
+	}
+	go func() { _ = os.WriteFile(file+".gate", []byte("dag = DAG('d')"), 0o600) }() // it blocks if the load was ended
+	if <-l.done; l.err != nil {
+		t.Errorf("the load ended with %v", l.err)
+	}
+}
+
+func TestALaterTryIsNotClaimedUntilItsFileHasLoaded(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	w := newWorker(t, claims{answer: func(dag.Session) error {
+		t.Error("it was claimed")
+		return nil
+	}})
+	file := quickGatedFile(t, w)
+	a := loneAttempt(w, file)
+	a.Try = 2
+	l := a.joined
+	go func() {
+		defer cancel()
+		if err := os.WriteFile(file+".gate", []byte("1 / 0"), 0o600); err == nil {
+			<-l.done
+		}
+	}()
+	if _, err := a.begin(ctx); !errors.Is(err, errNotBegun) {
+		t.Fatalf("got the error %v", err)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -46,7 +47,7 @@ func newWorker(t *testing.T, server Scheduler) *Worker {
 		t.Fatal(err)
 	}
 	t.Cleanup(python.Close)
-	w := New(Options{Scheduler: server, Python: python})
+	w := New(Options{Scheduler: server, Python: python, Log: slog.New(slog.DiscardHandler)})
 	t.Cleanup(w.loads.close)
 	return w
 }

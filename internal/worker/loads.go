@@ -233,6 +233,17 @@ func (ls *loads) leave(l *load) {
 	}
 }
 
+// leaveWhenDone does not interrupt top-level code, which may be halfway through writing a cache.
+func (ls *loads) leaveWhenDone(ctx context.Context, l *load) {
+	ls.closing.Go(func() {
+		select {
+		case <-l.done:
+		case <-ctx.Done():
+		}
+		ls.leave(l)
+	})
+}
+
 // retire lets no more attempts join. The caller holds the lock.
 func (ls *loads) retire(l *load) {
 	if l == nil || l.retired {
