@@ -54,18 +54,24 @@ func (s *Service) listedInstance(ctx context.Context, key dag.InstanceKey) (none
 	return found[0], nil
 }
 
-// listTries gives an instance as each of its tries left it and then, unless it waits for a retry, as it is.
 func (s *Service) listTries(ctx context.Context, key dag.InstanceKey) ([]store.ListedInstance, error) {
 	in, err := s.listedInstance(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	attempts, err := s.Store.Attempts(ctx, key)
-	tries := []store.ListedInstance{}
+	return triesOf(in, attempts), err
+}
+
+// triesOf gives an instance as each of its tries left it and then, unless it waits for a retry, as it is.
+func triesOf(in store.ListedInstance, attempts []dag.Attempt) (tries []store.ListedInstance) {
 	for _, a := range attempts { // a try that reschedules or defers has several
+		if a.Outcome == dag.Scheduled && a.Error == "" {
+			continue // it was given back before anything of it ran
+		}
 		if len(tries) == 0 || tries[len(tries)-1].Try != a.Try {
 			tries = append(tries, in)
-			tries[len(tries)-1].Instance = dag.Instance{InstanceKey: key, Operator: in.Operator, Try: a.Try, TriesBefore: in.TriesBefore, StartedAt: a.StartedAt}
+			tries[len(tries)-1].Instance = dag.Instance{InstanceKey: in.InstanceKey, Operator: in.Operator, Try: a.Try, TriesBefore: in.TriesBefore, StartedAt: a.StartedAt}
 		}
 		try := &tries[len(tries)-1]
 		try.State, try.EndedAt, try.Error = a.Outcome, a.EndedAt, a.Error
@@ -82,12 +88,12 @@ func (s *Service) listTries(ctx context.Context, key dag.InstanceKey) ([]store.L
 		}
 	}
 	if in.State == dag.UpForRetry && len(tries) > 0 {
-		return tries, err
+		return tries
 	}
 	if len(tries) > 0 && tries[len(tries)-1].Try == in.Try && (in.State == dag.Scheduled || in.State == dag.Queued) {
 		in.Try++ // the one that is about to start
 	}
-	return append(tries, in), err
+	return append(tries, in)
 }
 
 // PageOf asks for Limit items of what a filter chooses, after the first Offset.
