@@ -110,8 +110,7 @@ func (p *Planner) checkVigil(v *vigil) {
 		case !v.met(d):
 			missed = append(missed, d)
 		case v.live != nil:
-			v.Met = append(v.Met, Deadline{d.Goal, d.at})
-			p.changedVigils.add(v)
+			p.noteMet(v, d)
 		}
 	}
 	p.noteMissed(v, missed)
@@ -122,6 +121,26 @@ func (p *Planner) checkVigil(v *vigil) {
 	} else if v.live == nil {
 		p.endVigil(v)
 	}
+}
+
+func (p *Planner) noteMet(v *vigil, d deadline) {
+	v.Met = append(v.Met, Deadline{d.Goal, d.at})
+	p.changedVigils.add(v)
+}
+
+// keepMet notes what a run met while its deadlines were not judged, before a mark can hide that.
+func (p *Planner) keepMet(r *run) {
+	v := r.workflow.vigils[r.RunID]
+	if v == nil || v.live == nil {
+		return
+	}
+	v.list()
+	for _, d := range v.pending {
+		if !d.at.After(p.now) && v.met(d) {
+			p.noteMet(v, d)
+		}
+	}
+	v.listed = false
 }
 
 func (p *Planner) noteMissed(v *vigil, missed []deadline) {
