@@ -51,7 +51,10 @@ func ReadLogs(cfg *config.Config) *tasklog.Logs {
 
 // logsCommand finds a try's log wherever it is by then, which a path would not.
 func logsCommand(in dag.Instance) string {
-	fix := explain.Fix{Command: "baram tasks logs"}.With(in.DagID, in.RunID, in.TaskID, "--try", strconv.Itoa(in.Try))
+	fix := explain.Fix{Command: "baram tasks logs"}.With(in.DagID, in.RunID, in.TaskID)
+	if in.Try > 0 { // one that was marked may have had none
+		fix = fix.With("--try", strconv.Itoa(in.Try))
+	}
 	if in.MapIndex != dag.Unmapped {
 		fix = fix.With("--map-index", strconv.Itoa(in.MapIndex))
 	}
