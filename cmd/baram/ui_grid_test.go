@@ -43,6 +43,7 @@ with DAG("pooled", schedule="@once", start_date=datetime(2021, 3, 1)):
 	b.until(`document.querySelectorAll(".run.state-blocked").length === 2`)
 
 	b.click(cell("task=report", 3), "")
+	b.see("#panel h2", "report") // the DAG's own panel has the same link, in another place
 	b.see("#why", "depends_on_past")
 	b.click("#why .root a", "load failed: TimeoutError: the table is locked")
 	b.see(cell("task=load", 1)+"#chosen", "")
