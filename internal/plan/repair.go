@@ -60,7 +60,7 @@ func (p *Planner) rerun(records Records, moves []Move) dag.Run {
 }
 
 func (p *Planner) move(r *run, moves []Move) {
-	p.keepMet(r)
+	p.noteMet(r)
 	for _, m := range moves {
 		switch in := r.byTask[m.Key.TaskID].at(m.Key.MapIndex); {
 		case in == nil:

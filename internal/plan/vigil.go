@@ -13,7 +13,7 @@ import (
 type Vigil struct {
 	Run    dag.Run `json:"run"`
 	Missed []Goal  `json:"missed,omitzero"`
-	// Met are the deadlines that passed with their goals reached. Marking a task as failed afterwards does not make it late.
+	// Met are the deadlines that had been met when the run was repaired. Marking a task as failed afterwards does not make it late.
 	Met []Deadline `json:"met,omitzero"`
 	// Left is, by task, the instances that had not ended well when the run ended.
 	Left map[string][]dag.Instance `json:"left,omitzero"`
@@ -105,12 +105,8 @@ func (p *Planner) checkVigil(v *vigil) {
 
 	var missed []deadline
 	for ; len(v.pending) > 0 && !v.pending[0].at.After(p.now); v.pending = v.pending[1:] {
-		switch d := v.pending[0]; {
-		case !d.at.After(v.Run.ClearedAt):
-		case !v.met(d):
+		if d := v.pending[0]; d.at.After(v.Run.ClearedAt) && !v.met(d) {
 			missed = append(missed, d)
-		case v.live != nil:
-			p.noteMet(v, d)
 		}
 	}
 	p.noteMissed(v, missed)
@@ -123,24 +119,18 @@ func (p *Planner) checkVigil(v *vigil) {
 	}
 }
 
-func (p *Planner) noteMet(v *vigil, d deadline) {
-	v.Met = append(v.Met, Deadline{d.Goal, d.at})
-	p.changedVigils.add(v)
-}
-
-// keepMet notes what a run met while its deadlines were not judged, before a mark can hide that.
-func (p *Planner) keepMet(r *run) {
+// noteMet remembers the deadlines that have passed with their goals reached, before a repair can hide that.
+func (p *Planner) noteMet(r *run) {
 	v := r.workflow.vigils[r.RunID]
-	if v == nil || v.live == nil {
+	if v == nil {
 		return
 	}
-	v.list()
-	for _, d := range v.pending {
+	for _, d := range v.unsettled() {
 		if !d.at.After(p.now) && v.met(d) {
-			p.noteMet(v, d)
+			v.Met, v.listed = append(v.Met, Deadline{d.Goal, d.at}), false
+			p.changedVigils.add(v)
 		}
 	}
-	v.listed = false
 }
 
 func (p *Planner) noteMissed(v *vigil, missed []deadline) {
@@ -151,6 +141,12 @@ func (p *Planner) noteMissed(v *vigil, missed []deadline) {
 }
 
 func (v *vigil) list() {
+	v.listed = true
+	v.pending = slices.DeleteFunc(v.unsettled(), func(d deadline) bool { return v.live == nil && v.met(d) })
+}
+
+// unsettled lists the deadlines that are remembered neither as missed nor as met.
+func (v *vigil) unsettled() []deadline {
 	missed := make(map[Goal]bool, len(v.Missed))
 	for _, goal := range v.Missed {
 		missed[goal] = true
@@ -159,10 +155,9 @@ func (v *vigil) list() {
 	for _, d := range v.Met {
 		metBy[d.Goal] = d.At
 	}
-	v.listed = true
-	v.pending = slices.DeleteFunc(v.workflow.deadlines(&v.Run), func(d deadline) bool {
+	return slices.DeleteFunc(v.workflow.deadlines(&v.Run), func(d deadline) bool {
 		by, wasMet := metBy[d.Goal]
-		return missed[d.Goal] || wasMet && !by.After(d.at) || v.live == nil && v.met(d)
+		return missed[d.Goal] || wasMet && !by.After(d.at)
 	})
 }
 
